@@ -8,6 +8,7 @@ from scipy.stats import t, ttest_ind, ttest_rel
 from benchmarks.effects_battery import MODELS, repeat
 from tarry.decisions import read_decisions
 from tarry.inference import cell_means, contrasts, effects, fit, pool, simulate
+from tarry.inference._estimation.model_frame import ModelFrame
 from tarry.inference._estimation.study import Study
 from tests.report.battery import STUDIES
 
@@ -61,11 +62,15 @@ def test_a_mixed_design_matches_emmeans():
     )
 
 
+def study(table, formula, named=None):
+    return Study(ModelFrame(table, formula, "mvt", None), ["mvt"], named)
+
+
 def test_unequal_groups_get_paired_and_welch_t_tests():
     patches = mixed_design((12, 4))
     means = subject_means(patches)
     control, lesion = means.loc["control"], means.loc["lesion"]
-    found = Study(read_decisions(patches, depletion=0.9), "~ drug * group", ["mvt"])
+    found = study(read_decisions(patches, depletion=0.9), "~ drug * group")
     rows = found.contrasts.set_index(NAMES)
     changes = lesion.on - lesion.off, control.on - control.off
     for row, test in [
@@ -128,7 +133,7 @@ def test_a_leaky_forager_gets_the_leaky_model():
 
 def test_a_named_model_is_used_and_a_better_one_that_disagrees_is_given():
     table = synthetic("lapses")
-    found = Study(table, "~ drug", ["mvt"], named="mvt")
+    found = study(table, "~ drug", named="mvt")
     assert (found.model.name, list(found.alternatives)) == ("mvt", ["mvt_lapse"])
     pd.testing.assert_frame_equal(found.effects, effects(table, "mvt", "~ drug"))
     coefficients = found.effects.dropna(subset="p_value")[NUMBERS].to_numpy()
@@ -139,7 +144,7 @@ def test_a_noisy_subject_stays_in_and_fitted_values_keep_their_rows():
     truth = pd.DataFrame({"alpha": [1, 0.01] + [1] * 8, "threshold": np.repeat([4, 6], 5)})
     table = simulate("mvt", truth, decisions=300, seed=0).assign(old=lambda x: x.index >= 1500)
     table.loc[:299, ["choice", "patch"]] = "stay", 1
-    found = Study(table, "~ old", named="mvt", models=["mvt"])
+    found = study(table, "~ old", named="mvt")
     assert (len(found.left_out), len(found.subjects)) == (1, 9)
     for _, history, values in found.fitted[1:]:
         assert set(table.subject[history.rows]) == {history.subject}

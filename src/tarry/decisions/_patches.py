@@ -10,9 +10,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tarry._arrays import Codes, Floats, Mask, mean_by, position_since
+from tarry._arrays import Codes, Floats, mean_by
 from tarry._errors import InputError
 from tarry.decisions._depletion import Line, fit_line, value_range
+from tarry.decisions._harvests import Harvests, group_codes, harvests_of
 from tarry.decisions._table import once_per_table
 
 NOISES = {
@@ -23,30 +24,7 @@ NOISES = {
 }
 _MOST_SETTINGS = 10  # first rewards with more values than this are not kinds of patch
 _ROUNDING = 0.01  # as a share of the mean reward
-_FEWEST_CUT_OFF = 3  # fewer could be missed choices
-
-
-class Harvests:
-    """A table's rows by subject and then by session, and the patches that they make up."""
-
-    def __init__(self, table: pd.DataFrame) -> None:
-        session = group_codes(table, ["subject", "session"])
-        self.rows = np.lexsort((session, pd.factorize(table["subject"])[0]))
-        self.places = np.argsort(self.rows)  # where each of the table's rows is in this order
-        self.restart = np.diff(session[self.rows], prepend=-1) != 0
-        self.first = self.restart | (np.diff(table["patch"].to_numpy()[self.rows], prepend=0) != 0)
-        self.last = np.roll(self.first, -1)
-        self.patch = np.cumsum(self.first) - 1
-        self.depth = position_since(self.first)  # 0 on a patch's first harvest
-        self.later = np.flatnonzero(~self.first)  # so `later - 1` holds the harvests before these
-        self.reward = table["reward"].to_numpy(float)[self.rows]
-        self.next_reward = table["next_reward"].to_numpy(float)[self.rows]
-
-    def is_per_patch(self, column: pd.Series) -> bool:
-        """Whether one of the table's columns keeps a single value through every patch."""
-        # As text, even cells that hold lists, such as spike times, can be compared.
-        codes = pd.factorize(column.astype(str) if column.dtype == object else column)[0][self.rows]
-        return np.array_equal(codes[self.later], codes[self.later - 1])
+_FEWEST_AT_LIMIT = 3  # fewer could be missed choices
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +99,7 @@ class Patches:
 @once_per_table
 def describe_patches(table: pd.DataFrame) -> Patches:
     """The columns ``reward_noise`` and ``harvest_limit`` say what would otherwise be estimated."""
-    harvests = Harvests(table)
+    harvests = harvests_of(table)
     reward, next_reward = harvests.reward, harvests.next_reward
     patch, later = harvests.patch, harvests.later
     openings = _openings(table, harvests)
@@ -176,13 +154,9 @@ def describe_patches(table: pd.DataFrame) -> Patches:
     )
 
 
-def group_codes(table: pd.DataFrame, columns: list[str]) -> Codes:
-    return table.groupby(columns, sort=False, dropna=False, observed=True).ngroup().to_numpy()
-
-
 def _openings(table: pd.DataFrame, harvests: Harvests) -> pd.DataFrame:
     """For each patch, the settings that mark its kind. One that does not apply is 0 throughout."""
-    first_rows = table.iloc[harvests.rows[harvests.first]]
+    first_rows = table.iloc[harvests.first_rows]
     openings = first_rows.reindex(columns=["subject", "condition", "patch_type"], fill_value=0)
     most = min(_MOST_SETTINGS, 1 + np.sqrt(len(openings)))
     for name in ("initial_reward", "next_reward"):
@@ -250,7 +224,7 @@ def _hidden_richness(harvests: Harvests, cell: Codes) -> Floats:
     """
     reward, patch, later = harvests.reward, harvests.patch, harvests.later
     richness, means = np.ones(len(reward)), mean_by(cell, reward)
-    length = np.bincount(patch)[patch]
+    length = harvests.length[patch]
     for _ in range(50):  # rich patches last longer, so the means and the ratios affect each other
         residual = reward - means
         shared = residual[later] @ residual[later - 1] / (residual[later] @ residual[later] or 1)
@@ -266,21 +240,20 @@ def _hidden_richness(harvests: Harvests, cell: Codes) -> Floats:
 
 def _limits(table: pd.DataFrame, harvests: Harvests, openings: pd.DataFrame) -> Floats:
     """At a limit, the longest patches of a kind all end with no choice, inside their session."""
-    length, last_rows = np.bincount(harvests.patch), harvests.rows[harvests.last]
+    length = harvests.length
     if "harvest_limit" in table:
-        limit = pd.to_numeric(table["harvest_limit"].fillna(np.inf), errors="coerce").to_numpy(
-            float
-        )
-        if not (length <= limit[last_rows]).all():
+        given = table["harvest_limit"].iloc[harvests.last_rows].fillna(np.inf)
+        limit = pd.to_numeric(given, errors="coerce").to_numpy(float)
+        if not (length <= limit).all():
             raise InputError("harvest_limit must be a number, and no patch may be longer than it.")
-        return np.floor(limit[last_rows])
-    chose: Mask = table["choice"].notna().to_numpy()[last_rows]
-    cut_off = ~chose & ~np.roll(harvests.restart, -1)[harvests.last]
+        return np.floor(limit)
+    chose = table["choice"].notna().to_numpy()[harvests.last_rows]
+    interrupted = ~chose & ~harvests.ends_session
     limit = np.full(len(length), np.inf)
     for names in (["condition"], ["patch_type", "initial_reward"], list(openings)[1:]):
         group = group_codes(openings, names)
         longest = pd.Series(length).groupby(group).transform("max").to_numpy()
-        limited = np.bincount(group, (length == longest) & cut_off) >= _FEWEST_CUT_OFF
+        limited = np.bincount(group, (length == longest) & interrupted) >= _FEWEST_AT_LIMIT
         limited &= np.bincount(group, (length == longest) & chose) == 0
         limit = np.minimum(limit, np.where(limited[group], longest, np.inf))
     return limit

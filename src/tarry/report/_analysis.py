@@ -14,11 +14,13 @@ from tarry._errors import InputError
 from tarry.decisions._provenance import bin_width
 from tarry.decisions._table import checked
 from tarry.inference import MODELS, Checks, Model, Pooled
-from tarry.inference._estimation.model_choice import Question, models_with
+from tarry.inference._estimation.model_choice import models_with
+from tarry.inference._estimation.model_frame import ModelFrame
 from tarry.inference._estimation.study import Study
 from tarry.inference._evidence.leak_test import MOST_DRAWS, bootstrap_fits
 from tarry.inference._evidence.predictive import check_fits
 from tarry.inference._evidence.regressors import signals
+from tarry.inference._models.base import AnyModel
 from tarry.inference._models.lookup import Models, resolve
 from tarry.inference._models.rules import suited
 from tarry.report import _stays
@@ -178,11 +180,15 @@ def analyse(
         raise InputError("A model for the effects needs a formula: add --vary (vary= in Python).")
     if effects_model:
         resolve(effects_model, table)
-    factors = _factors(table, formulas, window)
+    formula_sets = _formula_sets(formulas, rules, effects_model)
+    frames = [ModelFrame(table, asked, "mvt", window) for asked in formula_sets]
+    factors = _factors(table, frames)
     # A process takes seconds to start, which short work never earns back. Threads take none.
-    quick = set(by_name) <= {"mvt", "leaky"} and window is None
-    short = len(table) <= _ROWS_WORTH_PROCESSES * (10 if quick else 1)
-    threads, n_jobs = n_jobs, 1 if short and n_jobs == -1 else n_jobs
+    threads, rows_worth_processes = n_jobs, _ROWS_WORTH_PROCESSES
+    if set(by_name) <= {"mvt", "leaky"} and window is None:
+        rows_worth_processes *= 10
+    if n_jobs == -1 and len(table) <= rows_worth_processes:
+        n_jobs = 1
     work: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress}
 
     carry_over = inference.carry_over(_in_blocks(table, factors), richness=richness, seed=seed)
@@ -191,11 +197,14 @@ def analyse(
     if fits["nll"].isna().all():
         skipped = f" once each session's first {window} are left out" if window else ""
         raise InputError(f"There are no choices to fit{skipped}.")
-    ranked = [by_name[name] for name in inference.compare(fits).index]
-    studies = _studies(table, formulas, ranked, effects_model, window, n_jobs)
     held_out = inference.cross_validate(table, rules, folds=folds, window=window, **work)
     fits.insert(fits.columns.get_loc("warning"), "cv_nll", held_out["cv_nll"])
-
+    comparison = inference.compare(fits)
+    ranked = [by_name[name] for name in comparison.index]
+    studies = [
+        Study(frame, _candidates(ranked, asked), effects_model, n_jobs)
+        for frame, asked in zip(frames, formula_sets, strict=True)
+    ]
     leak_test = None
     if bootstrap and {"mvt", "leaky"} <= set(by_name):
         pair, pair_fits = [MODELS["mvt"], MODELS["leaky"]], fits
@@ -218,63 +227,57 @@ def analyse(
     if richness:
         settings["richness"] = richness
     regressors = [inference.regressors(table, fits, rules)]
-    for each in studies:
-        regressors.append(signals(each.fitted, len(table)).add_prefix(f"{each.model.name}_vary_"))
+    for study in studies:
+        regressors.append(signals(study.fitted, len(table)).add_prefix(f"{study.model.name}_vary_"))
+    foragers = _stays.without_those_who_never_left(table)
     return Analysis(
         table=table.copy(deep=False),
         fits=fits,
-        comparison=inference.compare(fits),
+        comparison=comparison,
         regressors=pd.concat(regressors, axis="columns"),
         checks=checks,
         leak_test=leak_test,
         pooled=pooled,
         settings=settings,
         carry_over=carry_over,
-        effects=stacked([each.effects for each in studies]),
-        overharvesting=_stays.overharvesting(table, factors)[0],
-        contrasts=stacked([each.contrasts for each in studies]),
-        _stays=None if studies else _stays.by_kind_of_patch(table),
+        effects=stacked([study.effects for study in studies]),
+        overharvesting=_stays.overharvesting(foragers, factors),
+        contrasts=stacked([study.contrasts for study in studies]),
+        _stays=None if studies else _stays.by_kind_of_patch(foragers),
         _stay_lengths=stay_lengths,
         _studies=tuple(studies),
     )
 
 
-def _factors(table: pd.DataFrame, formulas: list[str], window: int | None) -> list[str]:
-    """The formulas' columns that divide patches into a few sets. A faulty formula is refused."""
-    if not formulas:
-        return []
-    question = Question(table, formulas, "mvt", window, n_jobs=None)
-    asked = {variable.name for variable in question.variables.values()}
-    return [x for x in table if x in asked - _SUMMARY_COLUMNS and _stays.sorts_patches(table, x)]
+def _formula_sets(
+    formulas: list[str], models: list[Model], named: str | Model | None
+) -> list[list[str]]:
+    """The formulas are fitted together, unless no model has every parameter that they name."""
+    if formulas and (named or models_with(models, formulas)):
+        return [formulas]
+    return [[formula] for formula in formulas]
+
+
+def _factors(table: pd.DataFrame, frames: list[ModelFrame]) -> list[str]:
+    """The formulas' columns that divide patches into a few sets."""
+    asked = {variable.name for frame in frames for variable in frame.variables.values()}
+    asked -= _SUMMARY_COLUMNS
+    return [name for name in table if name in asked and _stays.is_patch_factor(table, name)]
 
 
 def _in_blocks(table: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
     """Make conditions of factors that change within sessions, lest they pass for carry-over."""
     if table.groupby(["subject", "session"])[factors].nunique().le(1).all(axis=None):
         return table
-    blocks = table.groupby([x for x in ("condition", *factors) if x in table], dropna=False)
+    names = [name for name in ("condition", *factors) if name in table]
+    blocks = table.groupby(names, dropna=False)
     return table.assign(condition=blocks.ngroup().astype(str))
 
 
-def _studies(
-    table: pd.DataFrame,
-    formulas: list[str],
-    ranked: list[Model],
-    named: str | Model | None,
-    window: int | None,
-    n_jobs: int | None,
-) -> list[Study]:
-    """One for all the formulas, unless no model has every parameter that they name."""
-    if not formulas:
-        return []
-    together = named or models_with(ranked, formulas)
-    studies = []
-    for asked in [formulas] if together else [[formula] for formula in formulas]:
-        able = models_with(ranked, asked) or ranked
-        # Each candidate costs a hierarchical fit, so only the best of the rivals is one.
-        candidates = [able[0], *(model for model in able[1:] if model.name in ("mvt", "leaky"))]
-        studies.append(Study(table, asked, candidates, named, window, n_jobs))
-    return studies
+def _candidates(ranked: list[Model], formulas: list[str]) -> list[AnyModel]:
+    """Each candidate costs a hierarchical fit, so of the paper's rivals only the best is one."""
+    best, *others = models_with(ranked, formulas) or ranked
+    return [best, *(model for model in others if model.name in ("mvt", "leaky"))]
 
 
 def _pool_all(

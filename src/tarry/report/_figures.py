@@ -12,8 +12,8 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from tarry.decisions._harvests import stay_unit
 from tarry.decisions._provenance import bin_width, is_synthetic
-from tarry.inference._estimation.behaviour import stay_unit
 from tarry.inference._estimation.study import Study
 from tarry.plots import STYLE, plot_carry_over, plot_checks
 from tarry.plots._checks import colours_of

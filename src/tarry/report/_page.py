@@ -7,9 +7,8 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tarry import __version__
+from tarry.decisions._harvests import stay_unit
 from tarry.decisions._provenance import bin_width, is_synthetic
-from tarry.inference._estimation.behaviour import stay_unit
-from tarry.inference._evidence.comparison import left_out
 from tarry.report import _summary, _tables, _words
 from tarry.report._figures import cells_file
 from tarry.report._findings import Findings
@@ -31,7 +30,7 @@ def page(findings: Findings, figures: dict[str, str], notes: list[str]) -> str:
         synthetic=is_synthetic(findings.table),
         bin_width=bin_width(findings.table),
         unit=stay_unit(findings.table),
-        unranked=left_out(findings.fits).models,
+        unranked=list(findings.comparison.query("delta_bic.isna()").index),
         sentences=_summary,
         tables=_tables,
         words=_words,

@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 import pandas as pd
-from scipy.special import stdtrit
 
 from tarry import inference
 from tarry._errors import InputError
-from tarry.decisions._provenance import bin_width
-from tarry.inference._estimation.behaviour import stay_unit
+from tarry.decisions._harvests import harvests_of
+from tarry.decisions._table import checked
+from tarry.inference._estimation.regression import t_test
+from tarry.inference._evidence.overharvesting import stays_and_optima
 
 _MOST_LEVELS = 6
 _MOST_CELLS = 24
-_PATCH = ["subject", "session", "patch"]
 
 
 class Stays(NamedTuple):
@@ -21,15 +21,15 @@ class Stays(NamedTuple):
     columns: list[str]
     cells: pd.DataFrame
     by_subject: pd.DataFrame
-    notes: list[str]
+    why_no_optimum: str
 
 
-def sorts_patches(table: pd.DataFrame, name: str) -> bool:
+def is_patch_factor(table: pd.DataFrame, name: str) -> bool:
     """Whether a column divides whole patches into a few sets."""
+    if name not in table or table[name].hasnans:
+        return False
     return (
-        name in table
-        and 1 < table[name].nunique() <= _MOST_LEVELS
-        and table.groupby(_PATCH, sort=False)[name].nunique().eq(1).all()
+        harvests_of(table).is_per_patch(table[name]) and 1 < table[name].nunique() <= _MOST_LEVELS
     )
 
 
@@ -38,37 +38,32 @@ def never_left(table: pd.DataFrame) -> list[str]:
     return list(left.index[~left])
 
 
-def overharvesting(table: pd.DataFrame, by: list[str]) -> tuple[pd.DataFrame | None, list[str]]:
-    """The stays beside the optimal ones and what that assumed, or else why there are none."""
+def without_those_who_never_left(table: pd.DataFrame) -> pd.DataFrame:
     idle = table["subject"].isin(never_left(table))
-    if idle.any() and not idle.all():
-        table = table[~idle]
+    return checked(table[~idle]) if idle.any() and not idle.all() else table
+
+
+def overharvesting(table: pd.DataFrame, by: list[str]) -> pd.DataFrame | None:
     try:
-        stays = inference.overharvesting(table, by)
-    except InputError as error:
-        return None, [str(error)]
-    return stays, stays.attrs["notes"]
+        return inference.overharvesting(table, by)
+    except InputError:  # the report gives the reason beside the observed stays
+        return None
 
 
 def by_kind_of_patch(table: pd.DataFrame) -> Stays:
     """Split by group, condition and kind of patch, as far as one figure can show them."""
-    kinds = [name for name in ("patch_type", "initial_reward") if sorts_patches(table, name)][:1]
-    columns = [name for name in ("group", "condition") if sorts_patches(table, name)] + kinds
+    kinds = [name for name in ("patch_type", "initial_reward") if is_patch_factor(table, name)]
+    columns = [name for name in ("group", "condition") if is_patch_factor(table, name)] + kinds[:1]
     while columns and table.groupby(columns, observed=True).ngroups > _MOST_CELLS:
         columns = columns[1:]
-    unit = stay_unit(table)
-    stays, notes = overharvesting(table, kinds)
-    if stays is None:
-        rows = table.groupby(_PATCH, sort=False).cumcount() + 1
-        stays = table.assign(**{unit: rows * (bin_width(table) or 1.0)})
-        stays = stays[table["choice"].isin(["leave"])]
-    stays = stays.rename(columns={unit: "value", f"optimal_{unit}": "optimal"})
-    stays = stays.assign(outcome="stay")
-    measures = [name for name in ("value", "optimal") if name in stays]
+    visits, why_no_optimum = stays_and_optima(table)
+    visits = visits.rename(columns={"stay": "value"}).filter(["value", "optimal"])
+    labelled = visits.join(table[[*columns, "subject"]]).assign(outcome="stay")
+
     keys = ["outcome", *columns]
-    by_subject = stays.groupby([*keys, "subject"], observed=True)[measures].mean().reset_index()
+    by_subject = labelled.groupby([*keys, "subject"], observed=True).mean().reset_index()
     in_cell = by_subject.groupby(keys, observed=True)
-    cells = in_cell[measures].mean().rename(columns={"value": "estimate"})
-    margin = stdtrit(in_cell.size() - 1, 0.975) * in_cell["value"].sem()
-    cells = cells.assign(low=cells["estimate"] - margin, high=cells["estimate"] + margin)
-    return Stays(columns, cells.reset_index(), by_subject, notes)
+    cells = in_cell[list(visits)].mean().rename(columns={"value": "estimate"})
+    tests = [t_test(values) for _, values in in_cell["value"]]
+    cells = cells.assign(low=[test.low for test in tests], high=[test.high for test in tests])
+    return Stays(columns, cells.reset_index(), by_subject, why_no_optimum)

@@ -5,16 +5,15 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from tarry._phrases import counted, listed
+from tarry.decisions._harvests import stay_unit
 from tarry.decisions._provenance import is_synthetic
-from tarry.inference._estimation.behaviour import stay_unit
-from tarry.inference._estimation.study import Study
+from tarry.inference._estimation.regression import t_test
+from tarry.inference._estimation.study import Study, significant
 from tarry.inference._evidence.carry_over.result import FOUND, LEVEL, UNTESTABLE
-from tarry.inference._evidence.comparison import left_out
 from tarry.report._findings import Findings
-from tarry.report._stays import never_left, sorts_patches
+from tarry.report._stays import is_patch_factor, never_left
 from tarry.report._words import (
     BEHAVIOUR,
     at_levels,
@@ -46,7 +45,8 @@ def summary(findings: Findings) -> dict[str, list[str]]:
         }
     observed = (sentence for study in studies for sentence in _behaviour(study, findings))
     sections["What the subjects did"] = list(dict.fromkeys(observed))
-    sections["Which parameter explains it"] = [x for study in studies for x in _parameters(study)]
+    fitted = (sentence for study in studies for sentence in _parameters(study))
+    sections["Which parameter explains it"] = list(fitted)
     return sections | {"Carry-over": [next(carry_over(findings))]}
 
 
@@ -67,8 +67,9 @@ def _design(findings: Findings) -> Iterator[str]:
         table = findings.table
         if idle := never_left(table):
             yield f"Left out of the stays, as they never left a patch: {listed(idle)}."
-        names = (x for x in table if x not in _NOT_MANIPULATIONS and not x.startswith("input_"))
-        name = next((x for x in names if sorts_patches(table, x)), "COLUMN")
+        others = (name for name in table if name not in _NOT_MANIPULATIONS)
+        given = (name for name in others if not name.startswith("input_"))
+        name = next((name for name in given if is_patch_factor(table, name)), "COLUMN")
         yield (
             "No groups or conditions were compared. To compare them, add --vary "
             f"{shlex.quote(f'~ {name}')} (vary= in Python)."
@@ -82,7 +83,7 @@ def _behaviour(study: Study, findings: Findings) -> Iterator[str]:
     yield from _sentences(study, stays, len(stays))
     if findings.overharvesting is not None:
         yield from _overharvesting(findings, study.left_out)
-    if not excess.empty and _clear(excess) != _clear(stays):
+    if not excess.empty and significant(excess.assign(outcome="stay")) != significant(stays):
         yield "The optimal stay is not the same in every cell of the design."
         yield from _sentences(study, excess, len(excess))
 
@@ -98,15 +99,15 @@ def _parameters(study: Study) -> Iterator[str]:
     for name in changes["outcome"].unique():
         yield from _interactions(study, name)
         yield from _sentences(study, changes[changes["outcome"] == name], len(rows))
-        warnings = study.effects.loc[study.effects["parameter"] == name, "warning"]
-        doubts = warnings.str.partition("Left out")[0].str.strip()  # who is left out comes first
-        yield from map(capitalised, filter(None, doubts.unique()))
+        warnings = study.coefficients.loc[study.coefficients["parameter"] == name, "warning"]
+        yield from map(capitalised, filter(None, warnings.unique()))
     for name, columns in rows.drop(changes.index).groupby("outcome", sort=False)["column"]:
         parameter = outcome_named(str(name)).name
         yield capitalised(f"{parameter} did not clearly differ by {' or '.join(columns.unique())}.")
     for model, contrasts in study.alternatives.items():
         clear = contrasts[contrasts["p_value"] < LEVEL].drop_duplicates(["outcome", "column"])
-        pairs = [f"{outcome_named(x.outcome).name} with {x.column}" for x in clear.itertuples()]
+        changed = zip(clear["outcome"], clear["column"], strict=True)
+        pairs = [f"{outcome_named(outcome).name} with {column}" for outcome, column in changed]
         yield (
             f"The conclusion depends on the model: {model} fits about as well or better, and finds "
             f"{'a change in ' + ', and in '.join(pairs) if pairs else 'no clear change'}."
@@ -119,19 +120,16 @@ def _comparisons(study: Study, outcomes: Collection[str]) -> pd.DataFrame:
     tests = study.interactions.groupby(["outcome", "column"])["p_value"].agg(_bonferroni)
     chosen: list[int] = []
     for key, every in rows.groupby(["outcome", "column"]):
-        specific = every["at"] != ""
-        by_group = 0 < specific.sum() <= _MOST_SENTENCES or tests.get(key, 1) < LEVEL
-        chosen.extend(every.index[specific == by_group])
+        in_groups, averaged = every[every["at"] != ""], every[every["at"] == ""]
+        if 0 < len(in_groups) <= _MOST_SENTENCES or tests.get(key, 1) < LEVEL:
+            chosen.extend(in_groups.index)
+        else:
+            chosen.extend(averaged.index)
     return rows[rows.index.isin(chosen)]
 
 
 def _bonferroni(p_values: pd.Series) -> float:
     return min(1.0, p_values.min() * len(p_values))
-
-
-def _clear(rows: pd.DataFrame) -> set[tuple]:
-    clear = rows[rows["p_value"] < LEVEL]
-    return {(x.column, x.level, x.versus, x.at, x.estimate > 0) for x in clear.itertuples()}
 
 
 def _sentences(study: Study, rows: pd.DataFrame, tests: int) -> Iterator[str]:
@@ -153,7 +151,8 @@ def _sentence(study: Study, row: pd.Series, tests: int) -> str:
     outcome, column = outcome_named(row["outcome"], study.stay_unit), row["column"]
     comparison = f"for each unit increase in {column}"
     if row["level"]:
-        word = "with" if any(x.within and x.name == column for x in study.variables) else "for"
+        within = {variable.name for variable in study.variables if variable.within}
+        word = "with" if column in within else "for"
         comparison = f"{word} {column} {row['level']} than {word} {column} {row['versus']}"
     estimate, low, high, p_value = row[["estimate", "low", "high", "p_value"]]
     verb, doubt = "was", ""
@@ -184,23 +183,23 @@ def _interactions(study: Study, outcome: str) -> Iterator[str]:
 
 def _overharvesting(findings: Findings, omitted: Collection[str] = ()) -> Iterator[str]:
     if findings.overharvesting is None:
-        why = findings._stays.notes if findings._stays else []
-        yield " ".join(["Stays were not compared with the optimal ones.", *why])
+        why = findings._stays.why_no_optimum if findings._stays else ""
+        yield f"Stays were not compared with the optimal ones. {why}".strip()
         return
     unit = stay_unit(findings.table)
     kept = findings.overharvesting[~findings.overharvesting["subject"].isin(omitted)]
     means = kept.groupby("subject")[[unit, f"optimal_{unit}"]].mean()
     actual, optimal = means.mean()
-    excess = means[unit] - means[f"optimal_{unit}"]
-    low, high = excess.mean() + stdtrit(len(means) - 1, [0.025, 0.975]) * excess.sem()
+    excess = t_test(means[unit] - means[f"optimal_{unit}"])
     conclusion = "which is no clear difference"
-    if low > 0 or high < 0:
-        conclusion = f"so on average subjects {'overharvest' if low > 0 else 'leave early'}"
-    evidence = f" ({interval(low, high)}), {conclusion}" if len(means) > 1 else ""
+    if excess.p_value < LEVEL:
+        habit = "overharvest" if excess.estimate > 0 else "leave early"
+        conclusion = f"so on average subjects {habit}"
+    evidence = f" ({interval(excess.low, excess.high)}), {conclusion}" if len(means) > 1 else ""
     yield (
         f"Over all groups and conditions, stays averaged {number(actual)} {unit}, where "
         f"{number(optimal)} would earn the most reward per second. The excess, observed minus "
-        f"optimal, is {number(excess.mean(), 2)}{evidence}."
+        f"optimal, is {number(excess.estimate, 2)}{evidence}."
     )
 
 
@@ -231,11 +230,12 @@ def ranking(findings: Findings) -> str:
     if len(scores) < 2:
         return "No models were compared, as that takes usable fits of at least two."
     winners = scores.filter(like="delta_").idxmin().rename(_CRITERIA)
-    claims = [f"{x} fits best by {' and '.join(by.index)}" for x, by in winners.groupby(winners)]
+    by_model = winners.groupby(winners)
+    claims = [f"{model} fits best by {' and '.join(won.index)}" for model, won in by_model]
     text = (
         f"Of {len(scores)} models, {', but '.join(claims)}. By BIC, {scores.index[0]} is best for "
         f"{scores['best_for'].iloc[0]} of {counted(scores['best_for'].sum(), 'subject')}."
     )
-    if unused := left_out(findings.fits).subjects:
+    if unused := findings.comparison.attrs.get("left_out"):
         text += f" Left out of this ranking, as no model describes them: {listed(unused)}."
     return text

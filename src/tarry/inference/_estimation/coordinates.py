@@ -70,7 +70,7 @@ class Parameter(NamedTuple):
     name: str
     scale: Scale
     span: slice  # of a subject's coordinates
-    nudge: float
+    step: float  # for finite differences
 
 
 class Part:
@@ -98,23 +98,23 @@ class Part:
         log_odds = self._log_odds(values)
         chance = expit(log_odds)
         errors, slopes = chance - self._outcomes, np.empty((len(point), len(log_odds)))
-        bends = np.zeros((len(point), len(point)))
-        for (name, scale, span, nudge), rows, level in zip(
+        logit_curvature = np.zeros((len(point), len(point)))
+        for (name, scale, span, step), rows, level in zip(
             self._parameters, self._designs, levels, strict=True
         ):
-            for i, push in enumerate(rows.T if rows.ndim == 2 else [1.0]):
-                nudged = values | {name: scale.value(level + nudge * push)}
-                slopes[span.start + i] = (self._log_odds(nudged) - log_odds) / nudge
+            for i, column in enumerate(rows.T if rows.ndim == 2 else [1.0]):
+                moved = values | {name: scale.value(level + step * column)}
+                slopes[span.start + i] = (self._log_odds(moved) - log_odds) / step
             typical = rows.mean(axis=0) if rows.ndim == 2 else rows
             if scale.name == "logit":
-                # Near a bound, nearly all of the curvature comes from the logit's own bend.
-                bend = slopes[span.start] @ errors * (1 - 2 * expit(typical @ point[span]))
-                bends[span, span] = max(bend, 0) * typical[:, None] * typical
+                # Near a bound, nearly all of the curvature is that of the logit itself.
+                curvature = slopes[span.start] @ errors * (1 - 2 * expit(typical @ point[span]))
+                logit_curvature[span, span] = max(curvature, 0) * typical[:, None] * typical
             if rows.ndim == 1 and len(rows) > 1:
                 slopes[span] = rows[:, None] * slopes[span.start]
         # Where the outcome is whichever option was chosen, there may be more than two options.
         variance = errors**2 if self._outcomes.all() else chance * (1 - chance)
-        precision = (slopes * variance) @ slopes.T + bends
+        precision = (slopes * variance) @ slopes.T + logit_curvature
         return Gaussian(self._loss(log_odds), precision, precision @ point - slopes @ errors)
 
     def check(self, point: Floats) -> None:
@@ -137,20 +137,21 @@ class Part:
         )
 
     def _levels(self, point: Floats) -> list:
-        return [
-            rows @ point[x.span] for x, rows in zip(self._parameters, self._designs, strict=True)
-        ]
+        """Each parameter on its unbounded scale."""
+        pairs = zip(self._parameters, self._designs, strict=True)
+        return [rows @ point[parameter.span] for parameter, rows in pairs]
 
     def _values(self, levels: list) -> dict:
-        return {x.name: x.scale.value(at) for x, at in zip(self._parameters, levels, strict=True)}
+        pairs = zip(self._parameters, levels, strict=True)
+        return {parameter.name: parameter.scale.value(level) for parameter, level in pairs}
 
     def _log_odds(self, values: dict) -> Floats:
         return self.model._log_odds(self.history, values)[self._counted]
 
     def _loss(self, log_odds: Floats) -> float:
         # The same as logaddexp, at a fifth of the cost.
-        softened = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0)
-        return softened.sum() - self._outcomes @ log_odds
+        softplus = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0)
+        return softplus.sum() - self._outcomes @ log_odds
 
 
 class SubjectLoss(NamedTuple):

@@ -11,7 +11,8 @@ from tarry._phrases import listed
 from tarry.inference._estimation.designs import step
 from tarry.inference._estimation.formulas import Formula
 from tarry.inference._estimation.hierarchy import LOGIT_MEAN_SD
-from tarry.inference._estimation.model_choice import FittedModel, Question, fit_candidates
+from tarry.inference._estimation.model_choice import FittedModel, fit_candidates
+from tarry.inference._estimation.model_frame import ModelFrame
 from tarry.inference._models.lookup import Models
 
 
@@ -67,25 +68,30 @@ def effects(
     1  threshold      Intercept       4.0
     2  threshold  lesion[T.yes]       2.0
     """
-    question = Question(table, formulas, model, window, n_jobs)
-    return effects_table(fit_candidates(question, model)[0])
+    frame = ModelFrame(table, formulas, model, window)
+    best, *_ = fit_candidates(frame, model, n_jobs)
+    return effects_table(coefficient_table(best), frame)
 
 
-def effects_table(fitted: FittedModel) -> pd.DataFrame:
-    question, result = fitted.question, _coefficients(fitted)
-    if any(len(design.terms) < len(question.terms) for design in fitted.designs.values()):
-        with suppress(InputError):  # the design or the model may not allow the wider fit
-            wider = FittedModel(question, fitted.model, [Formula([], question.terms)])
-            _warn_of_held(result, _coefficients(wider))
-    if question.left_out:
-        for warnings in result["warning"]:
-            warnings.append(
-                f"Left out, as their choices hardly vary: subjects {listed(question.left_out)}."
-            )
-    result["warning"] = result["warning"].map(" ".join)
-    used = {name for x in question.variables.values() for name in (x.name, *x.inner)}
-    result.attrs["columns"] = [column for column in question.table if str(column) in used]
+def effects_table(coefficients: pd.DataFrame, frame: ModelFrame) -> pd.DataFrame:
+    """The coefficients, with who was left out and which columns were used."""
+    result = coefficients.copy()
+    if frame.left_out:
+        sentence = f" Left out, as their choices hardly vary: subjects {listed(frame.left_out)}."
+        result["warning"] = (result["warning"] + sentence).str.strip()
+    variables = frame.variables.values()
+    used = {name for variable in variables for name in (variable.name, *variable.inner)}
+    result.attrs["columns"] = [column for column in frame.table if str(column) in used]
     return result
+
+
+def coefficient_table(fitted: FittedModel) -> pd.DataFrame:
+    frame, result = fitted.frame, _coefficients(fitted)
+    if any(len(design.terms) < len(frame.terms) for design in fitted.designs.values()):
+        with suppress(InputError):  # the design or the model may not allow the wider fit
+            wider = FittedModel(frame, fitted.model, [Formula([], frame.terms)], fitted.n_jobs)
+            _warn_of_held(result, _coefficients(wider))
+    return result.assign(warning=result["warning"].map(" ".join))
 
 
 def _coefficients(fitted: FittedModel) -> pd.DataFrame:
@@ -94,7 +100,6 @@ def _coefficients(fitted: FittedModel) -> pd.DataFrame:
         design, scale = fitted.designs[name], regression.scale.name
         unit = np.eye(len(design.columns))
         baseline = regression.linear(unit[0])
-        near_bound = scale == "logit" and max(-baseline.low, baseline.high) > LOGIT_MEAN_SD
         for i, column in enumerate(design.columns):
             if len(column) > 1:  # an interaction has no single size in own units
                 estimate = regression.linear(unit[i])
@@ -102,14 +107,14 @@ def _coefficients(fitted: FittedModel) -> pd.DataFrame:
                 estimate = regression.change(unit[0], unit[i], step(column[0].variable))
             else:
                 estimate = regression.mean(unit[0])
-            doubts = {
-                "The fit did not converge.": not hierarchy.posterior.converged,
-                f"{name} may be close to its bound, so this interval is rough.": near_bound,
-                "The choices say little or nothing about this.": (
-                    regression.errors.from_prior(regression.readout[i]) > 0.5
-                ),
-            }
-            within = i in hierarchy.levels[name].within
+            warnings = []
+            if not hierarchy.posterior.converged:
+                warnings.append("The fit did not converge.")
+            if scale == "logit" and max(-baseline.low, baseline.high) > LOGIT_MEAN_SD:
+                warnings.append(f"{name} may be close to its bound, so this interval is rough.")
+            if regression.errors.from_prior(regression.back_transform[i]) > 0.5:
+                warnings.append("The choices say little or nothing about this.")
+            within = i in hierarchy.random_effects[name].within
             comparison = "within subjects" if within else "between subjects"
             rows.append(
                 {
@@ -124,7 +129,7 @@ def _coefficients(fitted: FittedModel) -> pd.DataFrame:
                     "scale": scale if len(column) > 1 else "own units",
                     "comparison": comparison if column else "",
                     "subjects": len(hierarchy.subjects),
-                    "warning": [sentence for sentence, holds in doubts.items() if holds],
+                    "warning": warnings,
                 }
             )
     return pd.DataFrame(rows)
@@ -135,11 +140,11 @@ def _warn_of_held(asked: pd.DataFrame, wider: pd.DataFrame) -> None:
     held = wider.drop(list(zip(asked["parameter"], asked["term"], strict=True)), errors="ignore")
     varying = held[held["p_value"] < 0.05 / max(len(held), 1)].reset_index()
     for row in asked.itertuples():
-        culprits = varying.loc[varying["term"] == row.term, "parameter"]
-        if len(culprits) and (row.parameter, row.term) in wider.index:
+        also_changed = varying.loc[varying["term"] == row.term, "parameter"]
+        if len(also_changed) and (row.parameter, row.term) in wider.index:
             freed = wider.loc[(row.parameter, row.term)]
             row.warning.append(
-                f"What seems to change {row.parameter} also changes {' and '.join(culprits)}, "
+                f"What seems to change {row.parameter} also changes {' and '.join(also_changed)}, "
                 "which the formulas hold still, and one can pass for the other. With every "
                 f"parameter free to vary, the change of {row.parameter} is {freed.estimate:.3g} "
                 f"({freed.low:.3g} to {freed.high:.3g})."

@@ -19,6 +19,7 @@ from tarry.inference._estimation.empirical_bayes import (
 from tarry.inference._estimation.likelihood import best_values
 from tarry.inference._estimation.regression import CR2Covariance, Regression
 from tarry.inference._estimation.variables import FEWEST_SUBJECTS
+from tarry.inference._estimation.warnings import TOO_FEW, UNVARYING
 from tarry.inference._models.base import AnyModel
 from tarry.inference._parallel import run_all
 
@@ -32,79 +33,104 @@ class Sample:
     """A table's subjects, as a model sees them."""
 
     def __init__(self, table: pd.DataFrame, model: AnyModel, window: int | None) -> None:
-        everyone = model._subjects(table, window, shared_conditions=True)
+        everyone = model._subjects(table, window)
+        conditions = tuple(sorted({name for history in everyone for name in history.conditions}))
+        if any(history.conditions != conditions for history in everyone):
+            everyone = [history.with_conditions(conditions) for history in everyone]
         self.model = model
         self.histories = [history for history in everyone if history.counted.any()]
         self.first_rows = [history.rows[0] for history in self.histories]
         self.subjects = np.array([history.subject for history in self.histories], object)
         #: False where choices hardly vary, and so fix no parameter.
-        self.member = _choices_vary(model, self.histories)
-        if self.member.sum() < FEWEST_SUBJECTS:
+        self.included = _choices_vary(model, self.histories)
+        if self.included.sum() < FEWEST_SUBJECTS:
             raise InputError(
                 f"Too few subjects: fitting them together needs at least {FEWEST_SUBJECTS} "
-                f"subjects whose choices vary, but the table has {self.member.sum()}."
+                f"subjects whose choices vary, but the table has {self.included.sum()}."
             )
-        kinds = model._kinds(everyone[0].conditions)
-        self.scales = {name: scale_of(x) for name, x in kinds.items() if name not in model._jumps}
+        kinds = model._kinds(conditions)
+        self.scales = {
+            name: scale_of(kinds[name]) for name in kinds if name not in model._discontinuous
+        }
 
 
 def _choices_vary(model: AnyModel, histories: list[Any]) -> Mask:
     """False if a choice is never made, or a few times at a tenth of the usual subject's rate."""
-    codes = [" ".join(x.code for x in model._cautions(history)) for history in histories]
-    never = np.array(["never_" in each for each in codes], bool)
-    few = np.array(["few_" in each for each in codes], bool)
-    shares = pd.Series([model._outcomes(x)[x.counted].mean() for x in histories], dtype=float)
-    rarer = 0.5 - (shares - 0.5).abs()
-    return ~(never | (few & (rarer < rarer.median() / 10).to_numpy()))
+    codes = [{caution.code for caution in model._cautions(history)} for history in histories]
+    never = np.array([bool(raised & UNVARYING) for raised in codes], bool)
+    few = np.array([bool(raised & TOO_FEW) for raised in codes], bool)
+    shares = [model._outcomes(history)[history.counted].mean() for history in histories]
+    rarer_share = 0.5 - (pd.Series(shares, dtype=float) - 0.5).abs()
+    seldom = (rarer_share < rarer_share.median() / 10).to_numpy()
+    return ~(never | (few & seldom))
 
 
 class Hierarchy:
-    """Each design has a row for each of the table's, and the intercept as its first column."""
+    """A mixed model of the parameters, each with a design matrix whose first column is all ones.
+
+    A subject's *coordinates* are its own intercept and slopes for every parameter, end to end. They
+    are normal around a linear function of the population's *coefficients*, the fixed effects.
+    """
 
     def __init__(self, sample: Sample, designs: Mapping[str, Floats], n_jobs: int | None) -> None:
         self.sample, model, histories = sample, sample.model, sample.histories
-        self.levels = levels = {name: _Levels(x, histories) for name, x in designs.items()}
+        self.random_effects = {
+            name: _RandomEffects(matrix, histories) for name, matrix in designs.items()
+        }
+        effects = self.random_effects.values()
+        n_coordinates, n_coefficients = np.array([each.design.shape[1:] for each in effects]).T
+
+        # Start from separate fits. Subjects lend different parts in turn, to cover the design.
         columns = np.hstack(list(designs.values()))
         parts = [_split(model, history, columns[history.rows]) for history in histories]
-        jobs = [(model, each[i % len(each)]) for i, each in enumerate(parts)]
+        jobs = [(model, of_subject[i % len(of_subject)]) for i, of_subject in enumerate(parts)]
         separate = pd.DataFrame(run_all(best_values, jobs, n_jobs))
-        centre, scale = _starting_population(sample.scales, separate[sample.member])
-        coordinates, coefficients = np.array([x.design.shape[1:] for x in levels.values()]).T
-        ends = coordinates.cumsum()
+        centre, sd = _starting_population(sample.scales, separate[sample.included])
+        ends = n_coordinates.cumsum()
+        start = np.zeros(ends[-1])
+        start[ends - n_coordinates] = centre  # the intercepts; every slope starts at zero
+
         parameters = [
             Parameter(name, sample.scales[name], slice(end - size, end), 1e-6 * typical)
-            for name, size, end, typical in zip(levels, coordinates, ends, scale, strict=True)
+            for name, size, end, typical in zip(designs, n_coordinates, ends, sd, strict=True)
         ]
-        start = np.zeros(ends[-1])
-        start[ends - coordinates] = centre
-        self.subjects = []
-        for number, each in enumerate(parts):
-            # A parameter in which the likelihood jumps has no slope, so each subject keeps its own.
-            held = model.fixed(**{name: separate[name][number] for name in model._jumps})
-            subject = SubjectLoss([])
-            for history in each:
-                rows = [x.rows[history.rows] for x in levels.values()]
-                subject.parts.append(Part(held, history, parameters, rows))
-                subject.parts[-1].check(start)
-            self.subjects.append(subject)
-        logits = np.array([x.name == "logit" for x in sample.scales.values()])
-        precision = np.where(logits, LOGIT_MEAN_SD**-2, 1e-10 / scale**2)
+        self.subjects = [
+            self._subject_loss(of_subject, separate.iloc[number], parameters, start)
+            for number, of_subject in enumerate(parts)
+        ]
+        is_logit = np.array([scale.name == "logit" for scale in sample.scales.values()])
+        precision = np.where(is_logit, LOGIT_MEAN_SD**-2, 1e-10 / sd**2)
         self.population = population = Population(
-            design=np.array(list(map(block_diag, *(x.design for x in levels.values())))),
-            member=sample.member,
-            prior_precision=precision.repeat(coefficients),
-            most_spread=np.where(logits, _MOST_LOGIT_SD**2, np.inf).repeat(coordinates),
+            design=np.array(list(map(block_diag, *(each.design for each in effects)))),
+            included=sample.included,
+            prior_precision=precision.repeat(n_coefficients),
+            max_variance=np.where(is_logit, _MOST_LOGIT_SD**2, np.inf).repeat(n_coordinates),
         )
-        _check_identified(self.subjects, population, start, np.repeat(list(levels), coefficients))
+        owners = np.repeat(list(designs), n_coefficients)
+        _check_identified(self.subjects, population, start, owners)
         self.posterior = empirical_bayes(
-            self.subjects, population, start, scale.repeat(coordinates), n_jobs
+            self.subjects, population, start, sd.repeat(n_coordinates), n_jobs
         )
-        readout = block_diag(*(x.whitening for x in levels.values()))
-        #: From the posterior's coefficients to those of each design.
-        self.readouts = np.split(readout, coefficients.cumsum()[:-1])
-        # The BIC's parameters are the population's means and spreads, and its units are subjects.
-        penalty = (coefficients.sum() + coordinates.sum()) * np.log(sample.member.sum())
+
+        whitening = block_diag(*(each.whitening for each in effects))
+        #: For each parameter, from the posterior's coefficients to those of its design.
+        self.back_transforms = np.split(whitening, n_coefficients.cumsum()[:-1])
+        # The BIC's parameters are the population's means and variances, and its units are subjects.
+        penalty = (n_coefficients.sum() + n_coordinates.sum()) * np.log(sample.included.sum())
         self.bic = 2 * marginal_loss(population, self.posterior) + penalty
+
+    def _subject_loss(
+        self, histories: list[Any], separate: pd.Series, parameters: list[Parameter], start: Floats
+    ) -> SubjectLoss:
+        # A parameter in which the likelihood jumps has no slope, so each subject keeps its own.
+        model = self.sample.model
+        model = model.fixed(**{name: separate[name] for name in model._discontinuous})
+        parts = []
+        for history in histories:
+            rows = [each.rows[history.rows] for each in self.random_effects.values()]
+            parts.append(Part(model, history, parameters, rows))
+            parts[-1].check(start)
+        return SubjectLoss(parts)
 
     def fitted(self) -> list[tuple]:
         """A model, some of a subject's sessions, and the values of the parameters in them."""
@@ -125,10 +151,8 @@ class Hierarchy:
             groups[self.sample.first_rows],
         )
         return {
-            name: Regression(scale, readout, posterior.coefficients, errors)
-            for (name, scale), readout in zip(
-                self.sample.scales.items(), self.readouts, strict=True
-            )
+            name: Regression(scale, self.back_transforms[i], posterior.coefficients, errors)
+            for i, (name, scale) in enumerate(self.sample.scales.items())
         }
 
 
@@ -153,8 +177,8 @@ def _check_identified(
         )
 
 
-class _Levels:
-    """A design as two levels: each subject's own coordinates, and their means.
+class _RandomEffects:
+    """One parameter's design as two levels: each subject's own coordinates, and their means.
 
     A subject has a coordinate for each column that varies within subjects, unless it follows from
     earlier ones, as drug × age follows from drug. Both levels are made orthonormal, so that a fit
@@ -162,27 +186,33 @@ class _Levels:
     """
 
     def __init__(self, matrix: Floats, histories: list[Any]) -> None:
-        roots = [_triangle(matrix[h.rows]) / len(h.rows) ** 0.5 for h in histories]
-        stacked = np.vstack(roots) / len(roots) ** 0.5
+        triangles = [_triangle(matrix[each.rows]) / len(each.rows) ** 0.5 for each in histories]
+        stacked = np.vstack(triangles) / len(triangles) ** 0.5
         sizes = np.linalg.norm(stacked, axis=0)
-        roots = [root / sizes for root in roots]
+        triangles = [triangle / sizes for triangle in triangles]
+        #: The columns for which each subject has a coordinate.
         self.within = [0]
         for column in range(1, matrix.shape[1]):
-            gaps = (x[:, self.within] @ self._through(x)[:, column] - x[:, column] for x in roots)
-            if any(np.linalg.norm(gap) > 1e-7 for gap in gaps):
+            if any(self._residual(triangle, column) > 1e-7 for triangle in triangles):
                 self.within.append(column)
-        self.whitening, whitening = _whitening(stacked), _whitening(stacked[:, self.within])
-        self.rows = matrix[:, self.within] @ whitening
-        through = (
-            np.array([self._through(root) for root in roots]) * sizes / sizes[self.within, None]
-        )
-        self.design = np.linalg.solve(whitening, through) @ self.whitening
+        self.whitening, within_whitening = _whitening(stacked), _whitening(stacked[:, self.within])
+        #: From a subject's coordinates to the parameter, on each row of the table.
+        self.rows = matrix[:, self.within] @ within_whitening
+        projections = np.array([self._projection(triangle) for triangle in triangles])
+        projections = projections * sizes / sizes[self.within, None]
+        #: For each subject, from the coefficients to the mean of its coordinates.
+        self.design = np.linalg.solve(within_whitening, projections) @ self.whitening
 
-    def _through(self, root: Floats) -> Any:
+    def _projection(self, triangle: Floats) -> Any:
         """How one subject's columns follow from those for which it has coordinates."""
-        weights = np.linalg.lstsq(root[:, self.within], root, rcond=1e-9)[0]
+        weights = np.linalg.lstsq(triangle[:, self.within], triangle, rcond=1e-9)[0]
         weights[:, self.within] = np.eye(len(self.within))
         return weights
+
+    def _residual(self, triangle: Floats, column: int) -> Any:
+        """How much of a column that projection misses."""
+        projected = triangle[:, self.within] @ self._projection(triangle)[:, column]
+        return np.linalg.norm(projected - triangle[:, column])
 
 
 def _triangle(matrix: Floats) -> Any:
@@ -202,7 +232,7 @@ def _split(model: AnyModel, history: Any, columns: Floats) -> list[Any]:
     settings = np.unique(columns[first][:, steady], axis=0, return_inverse=True)[1].ravel()
     if not settings.any():
         return [history]
-    parts = [model._sessions(history, settings[session] == x) for x in pd.unique(settings)]
+    parts = [model._sessions(history, settings[session] == each) for each in pd.unique(settings)]
     return [part for part in parts if part.counted.any()]
 
 
@@ -214,7 +244,7 @@ def _starting_population(scales: dict[str, Scale], separate: pd.DataFrame) -> tu
         if scale.name == "own units":
             points = points[points != 0] if points.any() else points  # 0: a condition never met
         centre = np.median(points)
-        spread = max(np.median(np.abs(points - centre)), 0.1 * abs(centre)) or 1.0
-        starts.append((centre, {"log": 0.5, "logit": 1.0}.get(scale.name, spread)))
-    centres, spreads = np.array(starts).T
-    return centres, spreads
+        sd = max(np.median(np.abs(points - centre)), 0.1 * abs(centre)) or 1.0
+        starts.append((centre, {"log": 0.5, "logit": 1.0}.get(scale.name, sd)))
+    centres, sds = np.array(starts).T
+    return centres, sds

@@ -54,7 +54,9 @@ class Likelihood:
         if self.solved and not self.has_alpha:
             ranges.insert(0, (1, 1))  # the margin is then the log odds as it stands
         self.low, self.high = np.array(ranges, dtype=float).reshape(-1, 2).T.copy()
-        self.smooth = np.array([name not in model._jumps for name in self.bounded], dtype=bool)
+        self.smooth = np.array(
+            [name not in model._discontinuous for name in self.bounded], dtype=bool
+        )
         self._mask = subject.counted if subject.known is None else subject.counted & subject.known
         self._scored = np.flatnonzero(self._mask)
         self.outcome = model._outcomes(subject)[self._scored]

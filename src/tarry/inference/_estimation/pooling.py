@@ -92,7 +92,7 @@ def pool(
 
 
 def _check_groups(sample: Sample, group: np.ndarray, names: pd.Index) -> None:
-    sizes = np.bincount(group, sample.member).astype(int)
+    sizes = np.bincount(group, sample.included).astype(int)
     if sizes.min() < FEWEST_SUBJECTS:
         raise InputError(
             f"Pooling needs at least {FEWEST_SUBJECTS} subjects with choices in every group, but "
@@ -111,25 +111,28 @@ def _check_groups(sample: Sample, group: np.ndarray, names: pd.Index) -> None:
 
 def _subjects(fitted: Hierarchy, groups: pd.Index) -> pd.DataFrame:
     result = pd.DataFrame({"subject": fitted.sample.subjects, "group": groups})
-    modes, reaches = fitted.posterior.mode.T, ndtri(0.975) * np.sqrt(fitted.posterior.variance).T
+    modes, half_widths = (
+        fitted.posterior.mode.T,
+        ndtri(0.975) * np.sqrt(fitted.posterior.variance).T,
+    )
     for i, (name, scale) in enumerate(fitted.sample.scales.items()):
         for suffix, sign in {"": 0, "_low": -1, "_high": 1}.items():
-            result[name + suffix] = scale.value(modes[i] + sign * reaches[i])
+            result[name + suffix] = scale.value(modes[i] + sign * half_widths[i])
     return result
 
 
 def _groups(fitted: Hierarchy, coding: Floats, names: pd.Index) -> pd.DataFrame:
     posterior, rows = fitted.posterior, []
-    critical = stdtrit(fitted.sample.member.sum() - len(names), 0.975)
+    critical = stdtrit(fitted.sample.included.sum() - len(names), 0.975)
     for group, code in zip(names, coding, strict=True):
         for i, (name, scale) in enumerate(fitted.sample.scales.items()):
-            weights = code @ fitted.readouts[i]
-            mean, sd = weights @ posterior.coefficients, np.sqrt(posterior.spread[i])
-            reach = critical * np.sqrt(weights @ posterior.covariance @ weights)
+            weights = code @ fitted.back_transforms[i]
+            mean, sd = weights @ posterior.coefficients, np.sqrt(posterior.population_variance[i])
+            half_width = critical * np.sqrt(weights @ posterior.covariance @ weights)
             warning = "" if posterior.converged else "did not converge"
             if not warning and scale.name == "logit" and abs(mean) > LOGIT_MEAN_SD:
                 warning = "close to its bound, so the interval is rough"
-            values = scale.value(mean + np.array([0, -reach, reach, -sd, sd]))
+            values = scale.value(mean + np.array([0, -half_width, half_width, -sd, sd]))
             rows.append((group, name, *values, warning))
     numbers = ["mean", "low", "high", "spread_low", "spread_high"]
     return pd.DataFrame(rows, columns=["group", "parameter", *numbers, "warning"])

@@ -1,12 +1,15 @@
 """Estimates and intervals from a fitted design, with subjects as the independent units."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from tarry._arrays import Codes, Floats
 from tarry.inference._estimation.coordinates import Scale
+
+_CLOSE = 0.02  # standard errors
 
 
 class CR2Covariance:
@@ -39,7 +42,7 @@ class CR2Covariance:
         whitened = contrast @ self._root
         return whitened @ self._prior @ whitened / (whitened @ whitened)
 
-    def freedom(self, contrast: Floats) -> float:
+    def df(self, contrast: Floats) -> float:
         """Satterthwaite's degrees of freedom for each group, combined as in Welch's test."""
         weights = self._inflate @ (contrast @ self._root)
         shared = np.einsum("sij,sj->si", self._leverage, weights)
@@ -49,8 +52,8 @@ class CR2Covariance:
         for group in np.flatnonzero(variances > 1e-9 * variances.sum()):
             a, b, c = (x[self._groups == group] for x in (alone, overlap, shared))
             squares = a @ a - 2 * a @ b + ((c.T @ c) ** 2).sum()
-            freedom = max(1.0, (a - b).sum() ** 2 / max(squares, 1e-300))
-            reciprocal += (variances[group] / variances.sum()) ** 2 / freedom
+            group_df = max(1.0, (a - b).sum() ** 2 / max(squares, 1e-300))
+            reciprocal += (variances[group] / variances.sum()) ** 2 / group_df
         return 1 / max(reciprocal, 1 / len(self._groups))
 
 
@@ -62,6 +65,19 @@ class Estimate(NamedTuple):
     high: float
     p_value: float
 
+    @classmethod
+    def from_t(cls, estimate: float, se: float, df: float) -> Self:
+        """With the 95% interval and the two-sided p of Student's t."""
+        half_width = stdtrit(df, 0.975) * se
+        with np.errstate(divide="ignore", invalid="ignore"):
+            p_value = 2 * stdtr(df, -np.abs(estimate) / se)
+        return cls(estimate, se, df, estimate - half_width, estimate + half_width, p_value)
+
+
+def t_test(values: pd.Series) -> Estimate:
+    """The mean of one value for each subject."""
+    return Estimate.from_t(values.mean(), np.float64(values.sem()), len(values) - 1)
+
 
 class Regression(NamedTuple):
     """An outcome that is linear, on its ``scale``, in the columns of a design.
@@ -70,23 +86,21 @@ class Regression(NamedTuple):
     """
 
     scale: Scale
-    readout: Floats  # from the coefficients that were fitted to those of the design
+    back_transform: Floats  # from the coefficients that were fitted to those of the design
     coefficients: Floats
     errors: CR2Covariance
 
     def linear(self, row: Floats) -> Estimate:
         """A combination of the coefficients, left on the scale on which they were fitted."""
-        contrast = row @ self.readout
-        estimate, freedom = float(contrast @ self.coefficients), self.errors.freedom(contrast)
+        contrast = row @ self.back_transform
         se = np.sqrt(contrast @ self.errors.matrix @ contrast)
-        reach, p_value = stdtrit(freedom, 0.975) * se, 2 * stdtr(freedom, -abs(estimate) / se)
-        return Estimate(estimate, se, freedom, estimate - reach, estimate + reach, p_value)
+        return Estimate.from_t(float(contrast @ self.coefficients), se, self.errors.df(contrast))
 
     def mean(self, row: Floats) -> Estimate:
         """The outcome at one row, in its own units."""
-        centre, se, freedom, *ends, _ = self.linear(row)
+        centre, se, df, *ends, _ = self.linear(row)
         value, near, low, high = self.scale.value(np.array([centre, centre + se / 1000, *ends]))
-        return Estimate(value, 1000 * (near - value), freedom, low, high, np.nan)
+        return Estimate(value, 1000 * (near - value), df, low, high, np.nan)
 
     def change(self, baseline: Floats, direction: Floats, step: float) -> Estimate:
         """The change in own units for each unit of ``direction``, over ``step`` of them.
@@ -96,22 +110,26 @@ class Regression(NamedTuple):
         on_scale = self.linear(direction)
         if self.scale.name == "own units":
             return on_scale
-        pair, critical = np.array([baseline, direction]) @ self.readout, stdtrit(on_scale.df, 0.975)
+        pair = np.array([baseline, direction]) @ self.back_transform
         centre = (pair @ self.coefficients)[:, None]
-        edge = critical * _ellipse(pair @ self.errors.matrix @ pair.T)
+        one_se = _ellipse(pair @ self.errors.matrix @ pair.T)
         step = step or 1e-4 / max(-on_scale.low, on_scale.high)
 
-        def effect(start: Floats, slope: Floats) -> Floats:
+        def effect(points: Floats) -> Floats:
+            start, slope = points
             return (self.scale.value(start + step * slope) - self.scale.value(start)) / step
 
-        estimate, values, p_value = effect(*centre)[0], effect(*centre + edge), on_scale.p_value
-        se = max(np.ptp(effect(*centre + edge / 100)) * 50 / critical, 1e-300)  # the delta method
+        # The delta method: the effect's range close to the centre is proportional to its error.
+        se = max(np.ptp(effect(centre + _CLOSE * one_se)) / (2 * _CLOSE), 1e-300)
+        symmetric = Estimate.from_t(effect(centre)[0], se, on_scale.df)
+        values = effect(centre + stdtrit(on_scale.df, 0.975) * one_se)
+        p_value = on_scale.p_value
         if self.scale.name == "logit":
             # Near a bound, a large change of the logit can be one that no choice could show. So
             # the effect must also stand out from its error in own units.
-            values = np.append(values, [estimate - critical * se, estimate + critical * se])
-            p_value = max(p_value, 2 * stdtr(on_scale.df, -abs(estimate) / se))
-        return Estimate(estimate, se, on_scale.df, values.min(), values.max(), p_value)
+            values = np.append(values, [symmetric.low, symmetric.high])
+            p_value = max(p_value, symmetric.p_value)
+        return symmetric._replace(low=values.min(), high=values.max(), p_value=p_value)
 
 
 def _ellipse(covariance: Floats) -> Floats:

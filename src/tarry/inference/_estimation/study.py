@@ -10,9 +10,11 @@ import pandas as pd
 
 from tarry._errors import InputError
 from tarry._phrases import listed, quoted
-from tarry.inference._estimation.behaviour import Behaviour, stay_unit
-from tarry.inference._estimation.effects import effects_table
-from tarry.inference._estimation.model_choice import FittedModel, Question, fit_candidates
+from tarry.decisions._harvests import stay_unit
+from tarry.inference._estimation.behaviour import Behaviour
+from tarry.inference._estimation.effects import coefficient_table, effects_table
+from tarry.inference._estimation.model_choice import FittedModel, fit_candidates
+from tarry.inference._estimation.model_frame import ModelFrame
 from tarry.inference._estimation.reference_grid import (
     INTERACTION_COLUMNS,
     ReferenceGrid,
@@ -79,7 +81,7 @@ def contrasts(
     stay        yes     no      -1.0
     threshold   yes     no       2.0
     """
-    return Study(table, formulas, model, None, window, n_jobs).contrasts
+    return Study(ModelFrame(table, formulas, model or "mvt", window), model, None, n_jobs).contrasts
 
 
 def cell_means(
@@ -106,7 +108,7 @@ def cell_means(
         ``estimate`` with ``se``, ``df`` and a 95% interval (``low``, ``high``). Covariates are at
         their means, except the one named in ``along``, which takes nine values across its range.
     """
-    return Study(table, formulas, model, None, window, n_jobs).cells
+    return Study(ModelFrame(table, formulas, model or "mvt", window), model, None, n_jobs).cells
 
 
 class Study:
@@ -117,34 +119,34 @@ class Study:
 
     def __init__(
         self,
-        table: pd.DataFrame,
-        formulas: str | Sequence[str],
+        frame: ModelFrame,
         models: Models | None,
         named: str | AnyModel | None = None,
-        window: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
+        self._frame, self.subjects, self.left_out = frame, frame.subjects, frame.left_out
+        self.variables, self.notes = list(frame.variables.values()), _notes(frame)
+        self.chosen, self.stay_unit = not named, stay_unit(frame.table)
+
         asked = named or models
-        self._question = question = Question(table, formulas, asked or "mvt", window, n_jobs)
-        self.subjects, self.left_out = question.subjects, question.left_out
-        self.variables, self.notes = list(question.variables.values()), _notes(question)
-        self.chosen, self.stay_unit = not named, stay_unit(question.table)
-        self._fits = fits = fit_candidates(question, asked) if asked else []
+        self._fits = fits = fit_candidates(frame, asked, n_jobs) if asked else []
         if named and models:
             with suppress(InputError):  # no rival can be fitted
-                rivals = fit_candidates(question, look_up(models))
-                fits += [x for x in rivals if x.model.name != self.model.name]
+                rivals = fit_candidates(frame, look_up(models), n_jobs)
+                fits += [rival for rival in rivals if rival.model.name != self.model.name]
+
         self._grids = []
         if not fits or isinstance(self.model, Model):  # other tasks have no patches
             try:
-                behaviour = Behaviour(question)
+                behaviour = Behaviour(frame)
                 self._grids += behaviour.grids
                 self.notes += behaviour.notes
             except InputError as error:
                 if not fits:
                     raise
                 self.notes.append(f"Behaviour is not compared. {error}")
-        self._grids += _parameter_grids(fits[0]) if fits else []
+        if fits:
+            self._grids += _parameter_grids(fits[0])
         self.contrasts = contrasts_table(self._grids)
         self.contrasts.attrs = {"model": self.model.name if fits else None, "notes": self.notes}
 
@@ -153,8 +155,12 @@ class Study:
         return self._fits[0].model
 
     @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        return coefficient_table(self._fits[0])
+
+    @property
     def effects(self) -> pd.DataFrame:
-        return effects_table(self._fits[0])
+        return effects_table(self.coefficients, self._frame)
 
     @cached_property
     def interactions(self) -> pd.DataFrame:
@@ -165,7 +171,7 @@ class Study:
     @cached_property
     def cells(self) -> pd.DataFrame:
         cells = pd.DataFrame([row for grid in self._grids for row in grid.cells()])
-        places = [x.heading for x in self.variables if x.heading in cells]
+        places = [variable.heading for variable in self.variables if variable.heading in cells]
         cells = cells.reindex(columns=["outcome", *dict.fromkeys(places), *_CELL_COLUMNS])
         cells.attrs = self.contrasts.attrs
         return cells
@@ -173,36 +179,35 @@ class Study:
     @cached_property
     def by_subject(self) -> pd.DataFrame:
         """Each subject's ``value`` of each outcome in each of its cells."""
-        frames = [pd.DataFrame(columns=["outcome", "subject"])]
+        tables = [pd.DataFrame(columns=["outcome", "subject"])]
         for grid in self._grids:
             rows = grid.values.index
-            keys = {"outcome": grid.outcome, "subject": self._question.table["subject"].array[rows]}
-            keys |= {x.heading: x.labels[rows] for x in grid.design.variables}
-            frame = pd.DataFrame(keys).assign(value=grid.values.to_numpy())
-            frames.append(frame.groupby(list(keys), sort=False, as_index=False).mean())
-        return pd.concat(frames, ignore_index=True)
+            keys = {"outcome": grid.outcome, "subject": self._frame.table["subject"].array[rows]}
+            keys |= {variable.heading: variable.labels[rows] for variable in grid.design.variables}
+            values = pd.DataFrame(keys).assign(value=grid.values.to_numpy())
+            tables.append(values.groupby(list(keys), sort=False, as_index=False).mean())
+        return pd.concat(tables, ignore_index=True)
 
     @property
     def ranking(self) -> pd.DataFrame:
         """The ``bic`` of each ``model`` that was fitted, best first."""
-        scores = pd.DataFrame([{"model": x.model.name, "bic": x.bic} for x in self._fits])
+        scores = pd.DataFrame([{"model": fit.model.name, "bic": fit.bic} for fit in self._fits])
         return scores.sort_values("bic", ignore_index=True)
 
     @cached_property
     def alternatives(self) -> dict[str, pd.DataFrame]:
         """The contrasts of close rivals that conclude otherwise."""
         limit = self.ranking["bic"].min() + _CLOSE_BIC
-        close = [x for x in self._fits if x.bic < limit or x.model is self.model]
-        tables = {x.model.name: contrasts_table(_parameter_grids(x)) for x in close}
-        conclusion = _conclusion(tables[self.model.name])
-        return {name: x for name, x in tables.items() if _conclusion(x) != conclusion}
+        close = [fit for fit in self._fits if fit.bic < limit or fit.model is self.model]
+        tables = {fit.model.name: contrasts_table(_parameter_grids(fit)) for fit in close}
+        conclusion = significant(tables[self.model.name])
+        return {name: table for name, table in tables.items() if significant(table) != conclusion}
 
     @property
     def fitted(self) -> list[tuple]:
         """A model, some of a subject's sessions by their rows in the given table, and values."""
-        rows = self._question.rows
         return [
-            (model, replace(history, rows=rows[history.rows]), values)
+            (model, replace(history, rows=self._frame.rows[history.rows]), values)
             for model, history, values in self._fits[0].hierarchy.fitted()
         ]
 
@@ -211,34 +216,36 @@ def _parameter_grids(fitted: FittedModel) -> list[ReferenceGrid]:
     grids, parts = [], fitted.hierarchy.fitted()
     for name, design in fitted.designs.items():
         if design.variables:
-            values = pd.concat([pd.Series(x[name], history.rows) for _, history, x in parts])
-            grids.append(ReferenceGrid(name, design, fitted.regressions[name], values))
+            by_part = [pd.Series(values[name], history.rows) for _, history, values in parts]
+            grids.append(ReferenceGrid(name, design, fitted.regressions[name], pd.concat(by_part)))
     return grids
 
 
-def _conclusion(table: pd.DataFrame) -> set[tuple]:
-    clear = table[table["p_value"] < 0.05]
-    names = clear[["outcome", "column", "level", "versus", "at"]]
-    return set(names.assign(rises=clear["estimate"] > 0).itertuples(index=False))
+def significant(contrasts: pd.DataFrame) -> set[tuple]:
+    """The contrasts with p < 0.05, each as its outcome, its labels, and whether it is positive."""
+    return {
+        (row.outcome, row.column, row.level, row.versus, row["at"], row.estimate > 0)
+        for _, row in contrasts[contrasts["p_value"] < 0.05].iterrows()
+    }
 
 
-def _notes(question: Question) -> list[str]:
+def _notes(frame: ModelFrame) -> list[str]:
     """What a user should know of how the design was read."""
-    notes, table = [], question.table
+    notes, table = [], frame.table
     # Sessions that are numbered are taken in that order, and others as they come in the table.
     session = pd.to_numeric(table["session"], errors="coerce")
     order = np.argsort(session.to_numpy() if session.notna().all() else table.index, kind="stable")
-    for variable in question.variables.values():
+    for variable in frame.variables.values():
         name, distinct = variable.name, variable.distinct
         if name in table and not variable.levels and len(distinct) <= _FEW_VALUES:
             notes.append(
                 f"{quoted(name)} was taken as a number, with the values "
-                f"{', '.join(f'{x:g}' for x in distinct)}, so its effect is a slope. If those "
-                f"numbers are codes for categories, write C({name})."
+                f"{', '.join(f'{value:g}' for value in distinct)}, so its effect is a slope. "
+                f"If those numbers are codes for categories, write C({name})."
             )
         if variable.levels and variable.within:
-            labels = pd.Series(variable.labels[order]).groupby(question.subject[order])
-            orders = {tuple(x[x != x.shift()]) for _, x in labels if x.nunique() > 1}
+            labels = pd.Series(variable.labels[order]).groupby(frame.subject[order])
+            orders = {tuple(met[met != met.shift()]) for _, met in labels if met.nunique() > 1}
             if len(orders) == 1 and len(sequence := orders.pop()) == len(variable.levels):
                 notes.append(
                     f"{quoted(name)} comes in the same order for every subject ({listed(sequence)})"

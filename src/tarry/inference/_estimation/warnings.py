@@ -25,6 +25,7 @@ _SEPARATION = Caution(
 _UNIDENTIFIED = Caution("unidentified", "the choices do not pin down every parameter")
 
 UNVARYING = {"never_leaves", "never_stays", "never_varies"}
+TOO_FEW = {"few_leaves", "few_stays", "few_choices"}
 _MEANINGLESS = {"no_decisions", "alpha_zero", "alpha_near_zero", *UNVARYING}
 
 # Fits stored by release 0.1 have no codes, only sentences with these words in them.

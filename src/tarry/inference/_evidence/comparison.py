@@ -1,7 +1,5 @@
 """Which model is better, for each subject and across a group."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from scipy.special import digamma, entr, expit, gammainc, gammaincinv, gammaln, logsumexp, softmax
@@ -32,7 +30,7 @@ def compare(fits: pd.DataFrame, criterion: str = "bic") -> pd.DataFrame:
         A row for each model, the best first. ``delta_aic``, ``delta_bic`` and any ``delta_cv_nll``
         are totals above the best model's, over the subjects who have a value for every model.
         ``best_for`` counts the subjects that a model wins. The columns of :func:`exceedance`
-        follow.
+        follow. ``attrs["left_out"]`` names the subjects who were left out.
 
     Examples
     --------
@@ -49,7 +47,7 @@ def compare(fits: pd.DataFrame, criterion: str = "bic") -> pd.DataFrame:
     }
     if criterion not in totals or totals[criterion].empty:
         raise InputError(f"No subject has a value of {criterion!r} for every model.")
-    subjects, models = left_out(fits)
+    subjects, models = _left_out(fits)
     totals = {
         name: x.drop(subjects, errors="ignore").drop(columns=models) for name, x in totals.items()
     }
@@ -60,27 +58,25 @@ def compare(fits: pd.DataFrame, criterion: str = "bic") -> pd.DataFrame:
     summary = (summary - summary.min()).reindex(summary.index.union(models)).rename_axis("model")
     summary["best_for"] = scores.idxmin(axis=1).value_counts().reindex(summary.index, fill_value=0)
     if scores.empty:
-        return summary.assign(frequency=np.nan, exceedance=np.nan, protected_exceedance=np.nan)
-    return summary.join(exceedance(scales[criterion] * scores)).sort_values(f"delta_{criterion}")
+        summary = summary.assign(frequency=np.nan, exceedance=np.nan, protected_exceedance=np.nan)
+    else:
+        summary = summary.join(exceedance(scales[criterion] * scores))
+    summary.attrs["left_out"] = subjects
+    return summary.sort_values(f"delta_{criterion}")
 
 
-class LeftOut(NamedTuple):
-    subjects: list[str]
-    models: list[str]
-
-
-def left_out(fits: pd.DataFrame) -> LeftOut:
+def _left_out(fits: pd.DataFrame) -> tuple[list[str], list[str]]:
     """The subjects whom no model describes, and the models that fail for most of the others.
 
     A failed fit's likelihood is still that model's best, so one failure never drops a subject.
     """
     if "warning" not in fits:
-        return LeftOut([], [])
+        return [], []
     failed = meaningless(fits)
     undescribed = failed.groupby(fits["subject"].to_numpy()).transform("all").to_numpy()
     failing = failed[~undescribed].groupby(fits["model"].to_numpy()[~undescribed]).mean() > 0.5
     models = [] if failing.all() else list(failing.index[failing])
-    return LeftOut(list(fits.loc[undescribed, "subject"].unique()), models)
+    return list(fits.loc[undescribed, "subject"].unique()), models
 
 
 def exceedance(log_evidence: pd.DataFrame) -> pd.DataFrame:

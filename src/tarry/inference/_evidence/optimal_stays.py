@@ -8,7 +8,8 @@ import pandas as pd
 from tarry._arrays import Codes, Floats, Mask
 from tarry._errors import InputError
 from tarry.decisions._depletion import Line
-from tarry.decisions._patches import Patches, group_codes
+from tarry.decisions._harvests import group_codes
+from tarry.decisions._patches import Patches
 from tarry.foraging._optimal_policy import onto_grid
 
 NO_BEST_TIME = (
@@ -37,10 +38,9 @@ class DiscreteHarvests:
     def __init__(self, patches: Patches, duration: Floats) -> None:
         self._patches, self._duration = patches, duration
         self._paid = patches.expected if patches.by_depth else patches.harvests.reward
-        self._length = np.bincount(patches.harvests.patch)
 
     def actual(self) -> Visits:
-        return self._visits(self._length)
+        return self._visits(self._patches.harvests.length)
 
     def leaving_at(self, rate: Floats) -> Visits:
         """The visits that earn the most, if each second costs this much reward."""

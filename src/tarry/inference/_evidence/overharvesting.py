@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from tarry._arrays import Codes, Floats, Mask, mean_by
 from tarry._errors import InputError
 from tarry._phrases import listed, mapping, quoted
-from tarry.decisions._patches import Patches, describe_patches, group_codes
+from tarry.decisions._harvests import Harvests, group_codes, observed_stays, stay_unit
+from tarry.decisions._patches import Patches, describe_patches
 from tarry.decisions._provenance import bin_width
 from tarry.decisions._table import checked, once_per_table
+from tarry.inference._estimation.regression import t_test
 from tarry.inference._evidence.optimal_stays import (
     NO_BEST_TIME,
     ContinuousFlow,
@@ -66,7 +67,7 @@ def overharvesting(
     visits = patch_visits(table, _columns(table, by), environment)
     keys = [name for name in ("subject", "group") if name in table]
     keys = list(dict.fromkeys([*keys, "condition", *_columns(table, by)]))
-    openings = _with_condition(table.iloc[visits["row"]]).reset_index(drop=True)
+    openings = _with_condition(table.iloc[visits.index]).set_axis(visits.index)
     cells = visits.groupby([openings[name] for name in keys], dropna=False, observed=True)
     means = cells.mean()
     for prefix in ("", "optimal_"):
@@ -77,7 +78,7 @@ def overharvesting(
     result = means[["patches", "cut_short", *pairs]].reset_index()
     order = pd.Index(table["subject"].unique()).get_indexer(pd.Index(result["subject"]))
     result = result.iloc[order.argsort(kind="stable")].reset_index(drop=True)
-    result.attrs["notes"] = visits.attrs["notes"]
+    result.attrs["notes"] = list(visits.attrs["notes"])
     return result
 
 
@@ -86,12 +87,22 @@ def patch_visits(
 ) -> pd.DataFrame:
     """A row for each patch of a checked table, with the subject's visit and the optimal one.
 
-    ``row`` is the position in the table of the patch's first harvest. The other columns are
-    ``cut_short``, ``travel``, and the fields of ``Visits``, each also with ``optimal_`` in front.
+    The index is that of ``observed_stays``. The columns are ``cut_short``, ``travel``, and the
+    fields of ``Visits``, each also with ``optimal_`` in front.
     """
     split = tuple(dict.fromkeys(["condition", *_columns(table, by)]))
     named = None if environment is None else tuple(_columns(table, environment))
-    return _patch_visits(table, split, named).copy()
+    return _patch_visits(table, split, named)
+
+
+def stays_and_optima(table: pd.DataFrame, by: Sequence[str] = ()) -> tuple[pd.DataFrame, str]:
+    """Each patch's ``stay``, ``leaving_rate`` and ``optimal`` stay; or the first alone, and why."""
+    try:
+        visits, unit = patch_visits(table, by), stay_unit(table)
+    except InputError as error:
+        return observed_stays(table).query("averaged")[["stay"]], str(error)
+    names = {unit: "stay", "leaving_rate": "leaving_rate", f"optimal_{unit}": "optimal"}
+    return visits[list(names)].rename(columns=names), ""
 
 
 @once_per_table
@@ -99,10 +110,9 @@ def _patch_visits(
     table: pd.DataFrame, split: tuple[str, ...], named: tuple[str, ...] | None
 ) -> pd.DataFrame:
     _check_times(table)
-    patches = describe_patches(table)
+    patches, stays = describe_patches(table), observed_stays(table)
     harvests, table = patches.harvests, _with_condition(table)
-    first_rows = harvests.rows[harvests.first]
-    openings = table.iloc[first_rows].reset_index(drop=True)
+    openings = table.iloc[harvests.first_rows].reset_index(drop=True)
     for name in [*split, *(named or ())]:
         if not harvests.is_per_patch(table[name]):
             raise InputError(
@@ -112,45 +122,41 @@ def _patch_visits(
     notes = [patches.account, "A session's last patch is left out if it was cut off."]
     if patches.by_depth:
         notes.append("Rates of reward are those to be expected, not those paid.")
-    opens = harvests.restart[harvests.first]
     if named is None:
-        named = tuple(name for name in split if _comes_in_blocks(openings, name, opens))
-    if mixed := [name for name in split if name not in named and openings[name].nunique() > 1]:
+        named = tuple(name for name in split if _comes_in_blocks(openings[name], harvests))
+    differing = openings.filter(dict.fromkeys([*split, "patch_type"])).nunique() > 1
+    if mixed := [name for name in differing.index[differing] if name not in named]:
         notes.append(f"Patches that differ in {listed(mixed)} are taken as one environment.")
     environment = group_codes(openings, ["subject", *named])
 
-    # A visit that the session's end cut off says nothing of when the subject would have left.
-    left = table["choice"].isin(["leave"]).to_numpy()[harvests.rows[harvests.last]]
-    kept = left | ~np.roll(opens, -1) | opens
-    kept |= np.bincount(environment, kept)[environment] == 0
-    if (kept & ~left).any():
+    has_no_other = np.bincount(environment, stays["averaged"])[environment] == 0
+    kept = stays["averaged"].to_numpy() | has_no_other
+    if unfinished := (kept & ~stays["left"]).sum():
         notes.append(
-            f"{(kept & ~left).sum():,} other patches ended without a leave. They count at the "
+            f"{unfinished:,} other patches ended without a leave. They count at the "
             "length that they reached, so the real stays are, if anything, too short."
         )
-    travel = _travel(openings["travel_time"], opens, environment)
-    payoffs = _payoffs(table, openings, patches)
+    travel = _travel(openings["travel_time"], harvests.starts_session, environment)
+    payoffs = _payoffs(table, openings, patches, stays["stay"].to_numpy())
     optimal = pd.DataFrame(best_visits(payoffs, environment, kept, travel)._asdict())
     visits = pd.DataFrame(payoffs.actual()._asdict()).join(optimal.add_prefix("optimal_"))
-    visits = visits.assign(row=first_rows, cut_short=~left, travel=travel)
-    visits = visits[kept].reset_index(drop=True)
+    visits = visits.set_axis(stays.index).assign(cut_short=~stays["left"], travel=travel)[kept]
     visits.attrs["notes"] = notes
     return visits
 
 
 def _payoffs(
-    table: pd.DataFrame, openings: pd.DataFrame, patches: Patches
+    table: pd.DataFrame, openings: pd.DataFrame, patches: Patches, stay: Floats
 ) -> DiscreteHarvests | ContinuousFlow:
     harvests, line = patches.harvests, patches.depletion
     if ((line.slope >= 1) & (line.intercept >= 0) & np.isinf(patches.limit)).any():
         raise InputError(NO_BEST_TIME)
-    if (width := bin_width(table)) is None:
-        # Every harvest of a kind of patch takes the subject's mean time there.
-        pace = group_codes(openings.assign(kind=patches.kind), ["subject", "kind"])[harvests.patch]
-        duration = mean_by(pace, table["duration"].to_numpy(float)[harvests.rows])
-        return DiscreteHarvests(patches, duration[harvests.first])
-    seconds = openings.get("residence_time", np.bincount(harvests.patch) * width)
-    return ContinuousFlow(line, harvests.reward[harvests.first], np.asarray(seconds, float), width)
+    if width := bin_width(table):
+        return ContinuousFlow(line, harvests.reward[harvests.first], stay, width)
+    # Every harvest of a kind of patch takes the subject's mean time there.
+    pace = group_codes(openings.assign(kind=patches.kind), ["subject", "kind"])[harvests.patch]
+    duration = mean_by(pace, table["duration"].to_numpy(float)[harvests.rows])
+    return DiscreteHarvests(patches, duration[harvests.first])
 
 
 def _with_condition(table: pd.DataFrame) -> pd.DataFrame:
@@ -181,23 +187,20 @@ def summarise_overharvesting(stays: pd.DataFrame) -> pd.DataFrame:
     for labels, cell in stays.groupby(keys, dropna=False, observed=True):
         for measure in MEASURES:
             actual, optimal = cell[measure], cell[f"optimal_{measure}"]
-            excess, freedom = actual - optimal, len(cell) - 1
-            reach = stdtrit(freedom, 0.975)
-            with np.errstate(divide="ignore", invalid="ignore"):
-                t = np.abs(excess.mean()) / np.float64(excess.sem())
+            observed, excess = t_test(actual), t_test(actual - optimal)
             rows.append(
                 dict(zip(keys, labels, strict=True))
                 | {
                     "measure": measure,
                     "subjects": len(cell),
-                    "actual": actual.mean(),
-                    "actual_low": actual.mean() - reach * actual.sem(),
-                    "actual_high": actual.mean() + reach * actual.sem(),
+                    "actual": observed.estimate,
+                    "actual_low": observed.low,
+                    "actual_high": observed.high,
                     "optimal": optimal.mean(),
-                    "excess": excess.mean(),
-                    "low": excess.mean() - reach * excess.sem(),
-                    "high": excess.mean() + reach * excess.sem(),
-                    "p_value": 2 * stdtr(freedom, -t),
+                    "excess": excess.estimate,
+                    "low": excess.low,
+                    "high": excess.high,
+                    "p_value": excess.p_value,
                 }
             )
     return pd.DataFrame(rows)
@@ -223,14 +226,14 @@ def _columns(table: pd.DataFrame, given: str | Sequence[str] | None) -> list[str
     return names
 
 
-def _comes_in_blocks(openings: pd.DataFrame, name: str, opens: Mask) -> bool:
-    changes = (np.diff(group_codes(openings, [name])) != 0) & ~opens[1:]
-    return changes.sum() * SHORTEST_BLOCKS <= len(openings)
+def _comes_in_blocks(by_patch: pd.Series, harvests: Harvests) -> bool:
+    changes = (np.diff(pd.factorize(by_patch)[0]) != 0) & ~harvests.starts_session[1:]
+    return changes.sum() * SHORTEST_BLOCKS <= len(by_patch)
 
 
-def _travel(seconds: pd.Series, opens: Mask, environment: Codes) -> Floats:
+def _travel(seconds: pd.Series, starts_session: Mask, environment: Codes) -> Floats:
     """No trip leads to a session's first patch, which is then charged the usual one."""
-    known = seconds.mask(opens & (seconds == 0))
+    known = seconds.mask(starts_session & (seconds == 0))
     usual = known.groupby(environment).transform("mean")
     if not (usual > 0).all():
         raise InputError(

@@ -86,9 +86,7 @@ class AnyModel(ABC):
         """The table as this kind of model takes it. Checking it again changes nothing."""
 
     @abstractmethod
-    def _subjects(
-        self, table: pd.DataFrame, window: int | None = None, *, shared_conditions: bool = False
-    ) -> Sequence[Any]:
+    def _subjects(self, table: pd.DataFrame, window: int | None = None) -> Sequence[Any]:
         """A :class:`Subject` for each, in order of first appearance."""
 
     @abstractmethod
@@ -139,7 +137,7 @@ class AnyModel(ABC):
         return self
 
     @property
-    def _jumps(self) -> Sequence[str]:
+    def _discontinuous(self) -> Sequence[str]:
         """The parameters in which the likelihood jumps, so that only ``_explore`` places them."""
         return ()
 

@@ -88,9 +88,7 @@ class GeneralModel(AnyModel):
             raise InputError(f"The model {self.name} needs a column called {missing[0]}.")
         return labelled(table)
 
-    def _subjects(
-        self, table: pd.DataFrame, window: int | None = None, *, shared_conditions: bool = False
-    ) -> list[Trials]:
+    def _subjects(self, table: pd.DataFrame, window: int | None = None) -> list[Trials]:
         if window is not None:
             raise InputError(f"window is for models of staying and leaving, not for {self.name}.")
         complete = table[list(self.needs)].notna().all(axis=1).to_numpy()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tarry._arguments import whole_number
 from tarry._arrays import Codes, Floats, Mask, position_since
 from tarry._errors import InputError
-from tarry.decisions._patches import Harvests
+from tarry.decisions._harvests import harvests_of
 from tarry.decisions._table import once_per_table
 from tarry.inference._models import memory as loops
 from tarry.inference._models.memory import Update
@@ -257,6 +257,11 @@ class Recorded(History):
     def holding_out(self, held: Mask) -> Self:
         return replace(self, known=~held)
 
+    def with_conditions(self, conditions: tuple[str, ...]) -> Self:
+        """The same history, numbering its conditions as in this longer list of them."""
+        numbers = np.array([conditions.index(name) for name in self.conditions])
+        return replace(self, conditions=conditions, _condition=numbers[self._condition])
+
     def mean(self, value: Floats, *, by_condition: bool = False) -> Any:
         if by_condition:
             return self.condition_means(value)[self._condition]
@@ -326,13 +331,11 @@ class Traced(Recorded):
 
 
 @once_per_table
-def histories(
-    table: pd.DataFrame, window: int | None = None, *, shared_conditions: bool = False
-) -> list[Recorded]:
+def histories(table: pd.DataFrame, window: int | None = None) -> list[Recorded]:
     """Split a table from ``read_decisions`` by subject, in order of first appearance."""
     if window is not None:
         whole_number("window", window, 1, LONGEST_WINDOW)
-    harvests = Harvests(table)
+    harvests = harvests_of(table)
     order, reward = harvests.rows, harvests.reward
     optional = table.reindex(columns=["initial_reward", "duration", "travel_time"])
     initial_reward, duration, travel_time = optional.to_numpy(float).T.take(order, axis=1)
@@ -361,7 +364,7 @@ def histories(
     for name, start, end in zip(names.tolist(), edges, edges[1:], strict=False):
         rows = slice(start, end)
         codes = condition[order[rows]]
-        seen = np.arange(len(conditions)) if shared_conditions else np.unique(codes)
+        seen = np.unique(codes)
         result.append(
             Recorded(
                 subject=name,

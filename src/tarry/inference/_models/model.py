@@ -112,10 +112,8 @@ class Model(AnyModel):
     def _checked(self, table: pd.DataFrame) -> pd.DataFrame:
         return checked(table)
 
-    def _subjects(
-        self, table: pd.DataFrame, window: int | None = None, *, shared_conditions: bool = False
-    ) -> list[Recorded]:
-        return histories(table, window, shared_conditions=shared_conditions)
+    def _subjects(self, table: pd.DataFrame, window: int | None = None) -> list[Recorded]:
+        return histories(table, window)
 
     def _sessions(self, history: Recorded, kept: Mask) -> Recorded:
         every = {x.name: getattr(history, x.name) for x in fields(history)}

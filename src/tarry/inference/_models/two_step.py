@@ -72,7 +72,7 @@ class TwoStepModel(GeneralModel):
         return Session
 
     @property
-    def _jumps(self) -> Sequence[str]:
+    def _discontinuous(self) -> Sequence[str]:
         return ("forgetting", "step_penalty") if self.learner is _arbitrator else ()
 
     def _checked(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 from tarry._arguments import whole_number
 from tarry._arrays import Codes
 from tarry._errors import InputError
-from tarry.decisions._patches import describe_patches
+from tarry.decisions._harvests import harvests_of
 from tarry.decisions._provenance import mark_synthetic
 from tarry.foraging import Task
 from tarry.inference._models.base import AnyModel
@@ -157,7 +157,7 @@ def simulate_fits(
 
 def _settings(table: pd.DataFrame, synthetic: pd.DataFrame) -> list[str]:
     """The columns that describe a subject, a session or a patch, and that the copy lacks."""
-    harvests = describe_patches(table).harvests
+    harvests = harvests_of(table)
     of_the_real_subject = {*OUTCOMES, "source", "source_row", "trial", *synthetic.columns}
     names = [x for x in table if x not in of_the_real_subject and not x.startswith("input_")]
     return [name for name in names if harvests.is_per_patch(table[name])]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tarry._arguments import number
+from tarry.decisions._harvests import stay_unit
 from tarry.decisions._provenance import bin_width
 from tarry.decisions._table import checked
 from tarry.inference._evidence.carry_over.lags import (
@@ -141,7 +142,7 @@ def carry_over(
         **_named("effect", ratio_with_interval(past.rise, past.run)),
         **_named("placebo", ratio_with_interval(future.rise, future.run)),
         "placebo_p_value": future.p_either_side,
-        "unit": "seconds" if width else "harvests",
+        "unit": stay_unit(table),
         "kappa": kappa,
         "orders": lags.orders,
         "kernel": _kernel(lags),

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tarry._arrays import Codes, Floats
 from tarry._errors import InputError
+from tarry.decisions._harvests import observed_stays
 from tarry.decisions._provenance import bin_width
 from tarry.inference._models.history import Recorded, joined
 
@@ -54,16 +55,15 @@ def series_of(table: pd.DataFrame, subjects: Sequence[Recorded], column: str | N
     """``column`` says how rich each patch is. By default it is looked for."""
     first = joined(subjects, "first") > 0
     patch, last = np.cumsum(first) - 1, np.roll(first, -1)
-    openings = table.iloc[joined(subjects, "rows")[first]]
+    first_rows = joined(subjects, "rows")[first]
+    stays = observed_stays(table).loc[first_rows]
+    openings = table.iloc[first_rows]
     openings = openings.assign(initial_reward=joined(subjects, "initial_reward")[first])
     session = np.cumsum(joined(subjects, "restart"))[first] - 1
-
-    stay = np.bincount(patch) * (bin_width(table) or 1.0)
-    spent = np.bincount(patch, np.nan_to_num(joined(subjects, "duration"), nan=1.0))
-    if bin_width(table) and "residence_time" in table:  # exact, whatever the bins' width
-        stay = spent = openings["residence_time"].to_numpy(float)
-    cut_off = (joined(subjects, "stay")[last] != 0) & (np.diff(session, append=-1) != 0)
-
+    if bin_width(table):
+        spent = stays["stay"].to_numpy()
+    else:
+        spent = np.bincount(patch, np.nan_to_num(joined(subjects, "duration"), nan=1.0))
     column = column or _richness_column(openings, session)
     second_rewards = np.where(last, np.nan, np.roll(joined(subjects, "reward"), -1))[first]
     richness = _richness(openings, column, second_rewards)
@@ -74,7 +74,7 @@ def series_of(table: pd.DataFrame, subjects: Sequence[Recorded], column: str | N
         session,
         joined(subjects, "_condition")[first],
         richness,
-        np.where(cut_off, np.nan, stay),
+        np.where(stays["censored"], np.nan, stays["stay"]),
         spent + np.nan_to_num(joined(subjects, "travel_time")[first]),
     )
 
