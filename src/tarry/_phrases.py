@@ -16,8 +16,11 @@ TWO_STEP_ADVICE = (
 
 
 def check_size(what: str, *, rows: float = 0, columns: int = 0, size: int = 0) -> None:
-    limits = (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")
-    for amount, limit, unit in (*limits, (size / 1e6, MAX_BYTES / 1e6, "MB")):
+    for amount, limit, unit in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (size / 1e6, MAX_BYTES / 1e6, "MB"),
+    ):
         if amount > limit:
             raise InputError(
                 f"{what}: {amount:,.0f} {unit} is over the limit of {limit:,.0f} {unit}. Remove "

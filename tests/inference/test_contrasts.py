@@ -181,3 +181,15 @@ def test_patches_of_any_richness_are_held_equal():
     patches = patches.sort_values(["subject", "session"]).assign(choice="leave")
     stay = contrasts(read_decisions(patches, depletion=0.9), "~ session", None).iloc[0]
     assert -0.3 < stay.low < 0 < stay.high < 0.3  # the plain means differ by 2.5
+
+
+def test_residence_times_are_compared_exactly_even_within_one_bin():
+    rng = np.random.default_rng(0)
+    patches = mixed_design((4, 4)).drop(columns="harvests").assign(initial_reward=10)
+    noise = rng.uniform(-0.1, 0.1, len(patches))
+    patches["residence_time"] = np.where(patches.drug == "on", 5.3, 4.7) + noise
+    means = patches.groupby(["drug", "subject"]).residence_time.mean()
+    for given in (patches, patches.assign(travel_time=3)):
+        table = read_decisions(given, depletion=0.9, bin_width=1)
+        stay = contrasts(table, "~ drug", None).iloc[0]
+        assert stay.estimate == pytest.approx((means["on"] - means["off"]).mean())

@@ -60,13 +60,16 @@ def test_terms_and_columns_are_formulaics(cells, right):
     [
         *("{x * y}", "I(+x)", "C(b, Treatment())", "scale(x, scale=False)", "scale(x, 1, 2)"),
         *("scale(x + 3, center=False)", "scale(x, center=-2)", "center(x)"),
+        *("scale(age, ddof=0)", "I(~(x > 0))", "I((x > 0) & flag)", "I(rank > 'mid')"),
     ],
 )
 def test_every_form_that_a_release_took_has_formulaics_values(cells, right):
+    rank = pd.Categorical.from_codes(cells.c % 5, ["low", "mid", "high"], ordered=True)
+    cells = cells.assign(flag=(cells.y > 0).astype(int), rank=rank).iloc[::5]
     one_row_each = cells.assign(subject=np.arange(len(cells)))
     expected = model_matrix(right, cells).to_numpy()[:, 1:]
     found = matrix(one_row_each, right).to_numpy()[:, 1:]
-    assert found - found[0] == pytest.approx(expected - expected[0], rel=0.005)
+    assert found - found[0] == pytest.approx(expected - expected[0])
 
 
 def test_the_result_lists_the_columns_that_were_used(table):
@@ -163,6 +166,9 @@ def test_formulas_are_read_as_labs_write_them(table, formula, term, sign, capsys
         ("~ scale(age, center=age)", "cannot be worked out"),
         ("~ `body mass`", "no column 'body mass'"),
         ("~ I(reward > 5 & age)", "'5 & age' is not understood"),
+        ("~ I((reward > 5) & age)", "take conditions"),
+        ("~ I(~age)", "take conditions"),
+        ("~ scale(age, df=0)", "scale has no option 'df'"),
         ("~ I(drug > 'off')", "'drug' holds labels"),
         ("~ I(age:reward)", "may use columns, arithmetic"),
         ("~ drug ~ lesion", "cannot be read"),

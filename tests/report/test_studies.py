@@ -1,8 +1,12 @@
 """The report on one seeded study of each kind, against the truth that was planted in it."""
 
+import cProfile
+import pstats
 import re
+from collections import Counter
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,7 +18,7 @@ from scipy.special import expit
 from scipy.stats import ttest_rel
 
 from tarry import inference
-from tarry.decisions import InputError, _integrity, read_decisions
+from tarry.decisions import InputError, read_decisions
 from tarry.inference import compare, contrasts, effects
 from tarry.plots import STYLE
 from tarry.report import _figures, analyse
@@ -203,13 +207,33 @@ def test_regressors_can_follow_the_fitted_effect():
     assert np.allclose(signals.mvt_vary_p_stay, expit(signals.mvt_vary_decision_variable))
 
 
-def test_the_table_is_checked_once(monkeypatch):
-    table, calls, check = table_of(STUDIES["within"]), [], _integrity.check_order
-    monkeypatch.setattr(_integrity, "check_order", lambda *x: calls.append(check(*x)))
-    quickly(table, "~ drug")
-    assert len(calls) == 1
-    analyse(table, bootstrap=1, folds=2)
-    assert len(calls) == 2
+@pytest.mark.parametrize("formulas", [[], ["~ drug"]])
+def test_the_data_are_prepared_once(formulas):
+    table, profile = table_of(STUDIES["within"]), cProfile.Profile()
+    profile.runcall(analyse, table, vary=formulas, bootstrap=1, folds=2, n_jobs=1)
+    calls = Counter()
+    for (file, _, function), (count, *_) in pstats.Stats(profile).stats.items():
+        calls[Path(file).stem, function] += count
+    assert calls["_integrity", "check_order"] == 1
+    assert calls["_patches", "describe_patches"] == 1
+    assert calls["history", "histories"] == 1
+    assert calls["overharvesting", "_patch_visits"] == 1
+    assert calls["comparison", "compare"] == 1
+    assert calls["model_frame", "__init__"] == len(formulas)
+
+
+def test_the_mean_stay_does_not_depend_on_whether_harvests_were_timed():
+    timed = inference.simulate("mvt", {"alpha": 1, "threshold": 4}, subjects=4, seed=0)
+    last = timed.groupby(["subject", "session"]).tail(1).index
+    timed.loc[last, "choice"] = np.nan
+    timed = timed.drop(timed.index[timed.choice == "leave"][::7])  # these patches are cut off
+    ends = timed.patch != timed.patch.shift(-1)
+    timed.loc[ends & (timed.choice == "stay"), "choice"] = np.nan
+    with_times, without = (
+        analyse(table, "mvt", folds=2)._stays.cells.estimate.tolist()
+        for table in (timed, timed.drop(columns="duration"))
+    )
+    assert with_times == pytest.approx(without)
 
 
 def test_the_folder_has_each_figure_as_text_with_its_data(tmp_path):

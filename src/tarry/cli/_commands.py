@@ -92,11 +92,12 @@ def simulate(arguments: Namespace) -> None:
         (name, vars(arguments)[name]) for name in ("alpha", "kappa", "switch_cost", "threshold")
     ]
     pairs = [pair for pair in flags if pair[1] is not None] + arguments.set
-    given = {name: _number(name, x) for name, x in _once_each("The parameter", pairs).items()}
-    # Conditions that the user names replace the example's, and do not join them.
-    names_conditions = any("[" in name for name in given)
-    examples = inference.EXAMPLE_VALUES[model.name].items()
-    values = {name: x for name, x in examples if not (names_conditions and "[" in name)} | given
+    typed = _once_each("The parameter", pairs)
+    given = {name: _number(name, text) for name, text in typed.items()}
+    values = dict(inference.EXAMPLE_VALUES[model.name])
+    if any("[" in name for name in given):  # the user's conditions replace the example's
+        values = {name: value for name, value in values.items() if "[" not in name}
+    values |= given
     table = inference.simulate(
         model,
         values,

@@ -80,21 +80,24 @@ def _candidates(
         yield given, 0
     lowest = y.min(initial=np.inf)
     # The lowest rewards may lie on a floor, and would then bend a line that was fitted to them.
-    for on_floor, floor in ((False, 0.0 if lowest >= 0 else -np.inf), (True, lowest)):
-        used = y > lowest if on_floor else slice(None)
+    for floors in (0, 1):  # the number of them that are fitted
+        if floors:
+            floor, used = lowest, y > lowest
+        else:
+            floor, used = 0.0 if lowest >= 0 else -np.inf, np.ones(len(y), bool)
         terms = np.array([np.ones(len(x)), x, y, x * x, x * y])[:, used]
         sums = np.ones((5, 1))
         for name, group in groupings.items():
             codes = group[patch[used]]
             in_group = np.array([np.bincount(codes, term, group.max() + 1) for term in terms])
-            groups = int(np.count_nonzero(in_group[0]))
+            lines = int(np.count_nonzero(in_group[0]))
             sums = np.where(in_group[0, group] > 0, in_group[:, group], sums)  # else the coarser
             n, sum_x, sum_y, sum_xx, sum_xy = sums
             # A ratio of sums is not thrown by noise in small rewards.
             factor = np.divide(sum_y, sum_x, out=np.ones(len(n)), where=sum_x != 0).clip(0)
-            yield Line(factor, np.zeros(len(n)), floor, name), groups + on_floor
-            yield Line(np.ones(len(n)), (sum_y - sum_x) / n, floor, name), groups + on_floor
+            yield Line(factor, np.zeros(len(n)), floor, name), lines + floors
+            yield Line(np.ones(len(n)), (sum_y - sum_x) / n, floor, name), lines + floors
             if not factor_or_step:
                 spread, varies = n * sum_xx - sum_x**2, n * sum_xx > sum_x**2 * (1 + _EXACT)
                 slope = np.divide(n * sum_xy - sum_x * sum_y, spread, factor.copy(), where=varies)
-                yield Line(slope, (sum_y - slope * sum_x) / n, floor, name), 2 * groups + on_floor
+                yield Line(slope, (sum_y - slope * sum_x) / n, floor, name), 2 * lines + floors

@@ -11,7 +11,8 @@ from tarry._phrases import counted, mapping, quoted
 from tarry.decisions._provenance import totals
 from tarry.decisions._raw_table import LEAVE, NO_CHOICE, STAY, RawTable, Sessions
 
-STALE = 1.8  # short of a doubling, and beyond the error of any likely depletion
+# Between next_reward and what followed: short of a doubling, but beyond any likely error.
+SUSPECT_RATIO = 1.8
 _USUAL_CODES = (77, 88, 99, 777, 888, 997, 998, 999, 8888, 9998, 9999, 32767, 32768, 99999, 999999)
 _REFRESH = (
     "Put reward, next_reward and any initial_reward in the same unit, or derive next_reward afresh "
@@ -71,37 +72,38 @@ def require(raw: RawTable, name: str, good: np.ndarray, what: str) -> None:
     raw.refuse(~good, name, f"this must be {what}. {remedy}")
 
 
-def check_fresh(
+def check_same_unit(
     raw: RawTable, sessions: Sessions, choices: np.ndarray, attrs: Mapping[Any, Any], limit: float
 ) -> None:
     """Refuse a ``next_reward`` that was left behind when the reward was changed.
 
     The totals from the last check show which column was edited. Slicing or joining tables spoils
-    them, and then the witness is the reward that followed each stay.
+    them, and then next_reward is compared with the reward that followed each stay.
     """
     rows, rewards, expected = totals(raw["reward"], raw["next_reward"])
     if "totals" in attrs:
         old_rows, old_rewards, old_expected = attrs["totals"]
         if isclose(expected * old_rewards, rewards * old_expected):
-            return
+            return  # both were rescaled, or neither
         if rows == old_rows and isclose(rewards, old_rewards, rel_tol=1e-3):
-            return
+            return  # only next_reward was edited, which is the user's to set
         if rows == old_rows and isclose(expected, old_expected):
             raise raw.refusal(f"reward has been changed, but next_reward has not. {_REFRESH}")
     stays = (choices == STAY) & ~sessions.last
-    foreseen, paid = raw["next_reward"][stays], raw["reward"][sessions.next[stays]]
+    predicted, paid = raw["next_reward"][stays], raw["reward"][sessions.next[stays]]
     # A subject's few rows must be very sure. The whole table, if grossly out, need be less so.
     by_subject, all_together = sessions.subject[stays], np.zeros(len(paid), dtype=int)
     for group, ratio, least_z in ((by_subject, limit, 5), (all_together, 20, 3)):
-        total_foreseen = np.bincount(group, np.abs(foreseen))
+        total_predicted = np.bincount(group, np.abs(predicted))
         total_paid = np.bincount(group, np.abs(paid))
-        for excess in (foreseen - ratio * paid, paid - ratio * foreseen):
-            stale = np.bincount(group, excess) > least_z * np.sqrt(np.bincount(group, excess**2))
-            stale &= (total_foreseen > 0) & (total_paid > 0)
-            if stale.any():
+        for excess in (predicted - ratio * paid, paid - ratio * predicted):
+            standard_error = np.sqrt(np.bincount(group, excess**2))
+            mismatched = np.bincount(group, excess) > least_z * standard_error
+            mismatched &= (total_predicted > 0) & (total_paid > 0)
+            if mismatched.any():
                 faulty = stays.copy()
-                faulty[stays] = stale[group]
-                times = total_foreseen[stale][0] / total_paid[stale][0]
+                faulty[stays] = mismatched[group]
+                times = total_predicted[mismatched][0] / total_paid[mismatched][0]
                 cause = f"it is on average {times:.3g} times the reward that followed. {_REFRESH}"
                 raw.refuse(faulty, "next_reward", cause)
 
@@ -124,5 +126,8 @@ def missing_value_codes(values: np.ndarray) -> np.ndarray:
     usual = np.isin(np.abs(values), _USUAL_CODES)
     low = np.fmin.reduce(values[~usual], initial=0)
     high = np.fmax.reduce(values[~usual], initial=0)
-    outside = usual & ((values < 5 * low) | (values > 10 * high)) | (values < -10 * high)
-    return outside & (values % 1 == 0) & (high > 0)
+    if high == 0:
+        return np.zeros(len(values), bool)
+    far_usual_code = usual & ((values < 5 * low) | (values > 10 * high))
+    far_below_zero = (values < -10 * high) & (values % 1 == 0)
+    return far_usual_code | far_below_zero

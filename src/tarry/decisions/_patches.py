@@ -110,7 +110,8 @@ def describe_patches(table: pd.DataFrame) -> Patches:
         "subject": group_codes(openings.assign(kind=kind), ["subject", "kind"]),
         "patch": np.arange(len(kind)),
     }
-    cell = pd.factorize(kind[patch] * len(reward) + harvests.depth)[0]  # a kind and a depth
+    # Harvests at the same depth in the same kind of patch share a cell.
+    cell = pd.factorize(kind[patch] * len(reward) + harvests.depth)[0]
     rounding = _ROUNDING * np.abs(reward).mean()
 
     def depends_only_on_depth(values: Floats) -> bool:
@@ -123,13 +124,13 @@ def describe_patches(table: pd.DataFrame) -> Patches:
     else:
         stated = fit_line(reward, next_reward, patch, groupings)
 
-    foretold = np.abs(next_reward[later - 1] - reward[later]).max(initial=0) <= rounding
-    noise = _given_noise(table) or _estimate_noise(harvests, cell, fixed or foretold)
+    paid_as_stated = np.abs(next_reward[later - 1] - reward[later]).max(initial=0) <= rounding
+    noise = _given_noise(table) or _estimate_noise(harvests, cell, fixed or paid_as_stated)
     if noise in ("independent", "chance") and next_reward_by_depth:
         depletion, expected_next = stated, next_reward
     elif noise in ("independent", "chance"):
         depletion, expected_next = _mean_curves(harvests, cell, groupings, stated, noise)
-    elif foretold:
+    elif paid_as_stated:
         depletion, expected_next = stated, next_reward
     else:
         pairs = reward[later - 1], reward[later], patch[later]
@@ -227,10 +228,11 @@ def _hidden_richness(harvests: Harvests, cell: Codes) -> Floats:
     length = harvests.length[patch]
     for _ in range(50):  # rich patches last longer, so the means and the ratios affect each other
         residual = reward - means
-        shared = residual[later] @ residual[later - 1] / (residual[later] @ residual[later] or 1)
-        if shared < 0.1:
+        before, after = residual[later - 1], residual[later]
+        correlation = after @ before / (after @ after or 1)  # the patches' share of the variance
+        if correlation < 0.1:
             break
-        reliability = length * shared / (length * shared + max(1 - shared, 0))
+        reliability = length * correlation / (length * correlation + max(1 - correlation, 0))
         usual = mean_by(patch, means)
         ratio = np.divide(mean_by(patch, reward), usual, out=np.ones(len(usual)), where=usual > 0)
         richness = (1 + reliability * (ratio - 1)).clip(0.01)

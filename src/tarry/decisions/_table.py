@@ -79,7 +79,7 @@ def checked(table: pd.DataFrame) -> CheckedTable:
     _integrity.check_order(raw, sessions)
     _integrity.check_leaves(raw, sessions, choices, starts)
     _integrity.check_columns(raw, sessions)
-    _integrity.check_fresh(raw, sessions, choices, table.attrs, _integrity.STALE)
+    _integrity.check_same_unit(raw, sessions, choices, table.attrs, _integrity.SUSPECT_RATIO)
 
     counts = _integrity.count(sessions, choices, starts)
     plain.attrs = updated_account(table.attrs, [], counts=counts)

@@ -70,13 +70,16 @@ def _figures(findings: Findings) -> Iterator[tuple[str, Figure]]:
 
 
 def _outcome(study: Study, outcome: str) -> Figure:
-    cells, by_subject = (x[x["outcome"] == outcome] for x in (study.cells, study.by_subject))
+    cells = study.cells[study.cells["outcome"] == outcome]
+    by_subject = study.by_subject[study.by_subject["outcome"] == outcome]
     words = outcome_named(outcome, study.stay_unit)
     title = words.name.removeprefix("the ") + (f" ({words.unit})" if words.unit else "")
+    headings = cells.dropna(axis="columns", how="all").columns
+    drawn = [variable for variable in study.variables if variable.heading in headings]
+    covariates = [variable for variable in drawn if not variable.levels]
     # A factor that varies within subjects comes last, so that a subject's line joins its levels.
-    drawn = [x for x in study.variables if x.heading in cells.dropna(axis="columns", how="all")]
-    factors = [x.heading for x in sorted(drawn, key=lambda x: x.within) if x.levels]
-    covariates = [x for x in drawn if not x.levels]
+    drawn.sort(key=lambda variable: variable.within)
+    factors = [variable.heading for variable in drawn if variable.levels]
     if not covariates:
         figure = _cells(cells, by_subject, factors)
         figure.axes[0].set_xlabel(fill(title, 36))

@@ -40,7 +40,7 @@ def file_names(
     """The files in this folder that a run with these options may write or replace."""
     names = _USUAL_FILES.copy()
     if vary:
-        earlier = (x for x in read_manifest(folder) if re.fullmatch(r"figures/cells_\w+\.svg", x))
+        earlier = filter(re.compile(r"figures/cells_\w+\.svg").fullmatch, read_manifest(folder))
         names += ["contrasts.csv", "interactions.csv", "effects.csv"]
         names += [name for name in earlier if name not in _USUAL_FILES]
     if bootstrap:
@@ -68,7 +68,8 @@ def write_results(findings: Findings, folder: Path) -> list[str]:
 
 def _tables(findings: Findings) -> dict[str, pd.DataFrame | None]:
     test, lengths = findings.carry_over, findings._stay_lengths
-    summary = {x.name: getattr(test, x.name) for x in fields(test) if x.name != "kernel"}
+    summary = {field.name: getattr(test, field.name) for field in fields(test)}
+    del summary["kernel"]
     pooled = findings.pooled._asdict() if findings.pooled else {}
     layouts = [findings._stays] if findings._stays else findings._studies
     return {

@@ -19,7 +19,8 @@ def as_html(frame: pd.DataFrame) -> Markup:
 
 
 def _intervals(rows: pd.DataFrame, columns: list[str], digits: int = 3) -> list[str]:
-    return [with_interval(x, low, high, digits) for x, low, high in rows[columns].to_numpy()]
+    triples = rows[columns].to_numpy()
+    return [with_interval(value, low, high, digits) for value, low, high in triples]
 
 
 def _named_cells(rows: pd.DataFrame, columns: list[str]) -> pd.Index:
@@ -37,11 +38,12 @@ def cells(study: Study, outcome: str) -> pd.DataFrame:
 
 def contrasts(study: Study, outcome: str) -> pd.DataFrame:
     rows = study.contrasts[study.contrasts["outcome"] == outcome]
-    names = [
-        (f"{x.column}: {x.level} minus {x.versus}" if x.level else f"slope on {x.column}")
-        + (f", for {at_levels(str(x.at), study)}" if x.at else "")
-        for x in rows.itertuples()
-    ]
+    names = []
+    for row in rows.itertuples():
+        name = f"slope on {row.column}"
+        if row.level:
+            name = f"{row.column}: {row.level} minus {row.versus}"
+        names.append(f"{name}, for {at_levels(str(row.at), study)}" if row.at else name)
     shown = {
         "estimate (95% CI)": _intervals(rows, ["estimate", "low", "high"], digits=2),
         "p": rows["p_value"].map(probability).to_numpy(),

@@ -57,7 +57,7 @@ def outcome_named(outcome: str, stay_unit: str = "") -> Outcome:
 
 def rule_of(model: str) -> str:
     """A built-in model's rule, and nothing for a user's own."""
-    rules = {name: x.margin.__doc__ or "" for name, x in MODELS.items()} | _RULES
+    rules = {name: MODELS[name].margin.__doc__ or "" for name in MODELS} | _RULES
     rule = rules.get(model.removesuffix("_lapse"))
     lapses = " Some choices, the lapses, are coin tosses." if model.endswith("_lapse") else ""
     return f"Its rule: {rule}{lapses}" if rule else ""

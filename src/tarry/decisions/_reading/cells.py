@@ -174,11 +174,14 @@ def _decimal_mark(
             marks.add(mark)
         # Three decimals on every value is a format; on only some, it may mark thousands.
         fixed = marked.sum() == valid[name][mark].sum()
-        likely = (
-            (fixed or separator in (",", None)) if mark == "." else (fixed and separator == ";")
-        )
+        if mark == ".":
+            is_decimal = fixed or separator in (",", None)
+        else:
+            is_decimal = fixed and separator == ";"
+        if is_decimal and len(marks) <= 1:
+            continue
         raw.refuse(
-            marked & (not likely or len(marks) > 1),
+            marked,
             name,
             f"in {{cell}} the {mark!r} could mark decimals or thousands. Give the decimal mark "
             f"with {option('decimal', '.')} or {option('decimal', ',')}.",

@@ -57,7 +57,9 @@ def read_columns(source: Source, options: Options) -> RawTable:
         raw.take(np.flatnonzero(~skipped))
     _convert(raw, source, options)
     renamed = [
-        f"{quoted(x)} as {name}" for name, x in raw.headers.items() if name not in (x, "trial")
+        f"{quoted(header)} as {name}"
+        for name, header in raw.headers.items()
+        if name not in (header, "trial")
     ]
     if renamed:
         raw.note(f"Columns are read as follows: {', '.join(renamed)}.")

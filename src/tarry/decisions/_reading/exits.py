@@ -46,8 +46,9 @@ def exits_are_separate(
 def fold_exits(raw: RawTable, sessions: Sessions, choices: np.ndarray) -> np.ndarray:
     """Drop the rows that harvest nothing, and move each leave to the harvest before it."""
     exits = choices == LEAVE
-    cause = f"beside unpaid rows for leaves it is unclear. Pass {mapping('next_reward', None)}."
-    raw.refuse(exits & ("next_reward" in raw), "next_reward", cause)
+    if "next_reward" in raw:
+        cause = f"beside unpaid rows for leaves it is unclear. Pass {mapping('next_reward', None)}."
+        raw.refuse(exits, "next_reward", cause)
     if "travel_time" in raw:
         travel = raw["travel_time"]
         arrives = exits[sessions.previous] & (np.nan_to_num(travel) == 0)

@@ -8,14 +8,14 @@ import pandas as pd
 
 from tarry._errors import InputError
 from tarry._phrases import counted, mapping
-from tarry.decisions._integrity import STALE, check_fresh
+from tarry.decisions._integrity import SUSPECT_RATIO, check_same_unit
 from tarry.decisions._patches import describe_patches
 from tarry.decisions._provenance import Depletion
 from tarry.decisions._raw_table import LEAVE, NO_CHOICE, RawTable, Sessions
 from tarry.decisions._reading.options import SCHEDULE_OPTIONS, Options
 
 _DERIVE = f"To derive it instead, pass {mapping('next_reward', None)}, with {SCHEDULE_OPTIONS}."
-_WRONG_UNIT = 4  # a lab's own next_reward may be a rough guess, but not this rough
+_WRONG_RATIO = 4  # a lab's own next_reward may be a rough guess, but not this rough
 
 
 def settle_next_reward(
@@ -29,17 +29,20 @@ def settle_next_reward(
     """The user's column if there is one, else the option, else an estimate; and which it was."""
     given, origin = options.rule, attrs.get("next_reward_origin", "")
     earlier = Depletion(*attrs["next_reward_rule"]) if attrs.get("next_reward_rule") else None
-    if "next_reward" in raw:
-        if not (earlier and earlier.explains(raw["reward"], raw["next_reward"])):
-            _check_column(raw, sessions, choices, attrs)
-            sentence = "next_reward is taken from its column."
-            if given:
-                unread = mapping("next_reward", None)
-                return None, f"{sentence} The depletion given is not used without {unread}."
-            return None, origin if origin and not earlier else sentence
+    if "next_reward" not in raw:
+        return _derive(raw, sessions, sessions.continues(starts), given)
+    if earlier and earlier.explains(raw["reward"], raw["next_reward"]):  # derived when last read
         if given in (None, earlier) or options.bin_width:
             return earlier, origin
-    return _derive(raw, sessions, sessions.continues(starts), given)
+        return _derive(raw, sessions, sessions.continues(starts), given)
+    _check_column(raw, sessions, choices, attrs)
+    sentence = "next_reward is taken from its column."
+    if given:
+        unread = mapping("next_reward", None)
+        return None, f"{sentence} The depletion given is not used without {unread}."
+    if earlier:  # the column has been edited since that rule made it
+        return None, sentence
+    return None, origin or sentence
 
 
 def _check_column(
@@ -52,17 +55,18 @@ def _check_column(
     raw.refuse(gaps & (choices != NO_CHOICE), "next_reward", cause)
     if leaves.sum() >= 3 and np.array_equal(expected[leaves], reward[sessions.next[leaves]]):
         cause = "on a leave it holds the next patch's first reward, not what staying would pay."
-        foreseen = expected[leaves].mean() > reward[leaves].mean()
-        raw.refuse(leaves & foreseen, "next_reward", f"{cause} {_DERIVE}")
+        if expected[leaves].mean() > reward[leaves].mean():
+            raw.refuse(leaves, "next_reward", f"{cause} {_DERIVE}")
     if gaps.any():
         factor = expected[~gaps].sum() / (reward[~gaps].sum() or 1)
         raw["next_reward"] = np.where(gaps, factor * reward, expected)
         raw.note(f"With no choice, a missing next_reward is {factor:.3g} times the reward.")
-    check_fresh(raw, sessions, choices, attrs, STALE if "totals" in attrs else _WRONG_UNIT)
+    read_before = "totals" in attrs
+    check_same_unit(raw, sessions, choices, attrs, SUSPECT_RATIO if read_before else _WRONG_RATIO)
     try:
-        check_fresh(raw, sessions, choices, attrs, STALE)
-    except InputError as doubt:
-        raw.note(f"Please check {doubt}")
+        check_same_unit(raw, sessions, choices, attrs, SUSPECT_RATIO)
+    except InputError as suspicion:
+        raw.note(f"Please check {suspicion}")
 
 
 def _derive(

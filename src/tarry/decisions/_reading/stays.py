@@ -192,8 +192,10 @@ def _check_patches_alone(raw: RawTable, sessions: Sessions, starts: np.ndarray) 
     before, initial = reward[sessions.previous], reward[sessions.latest(starts)]
     rises = ~starts & (reward > before)
     refills = rises & (before > 0) & (reward >= 0.9 * initial) & (before <= 0.85 * initial)
+    if refills.sum() < rises.sum() / 2 or not _labels_recur(raw, sessions, starts):
+        return  # noise can make a few rewards rise that far
     raw.refuse(
-        refills & (2 * refills.sum() >= rises.sum() and _labels_recur(raw, sessions, starts)),
+        refills,
         "patch",
         "the reward returns to its starting value while the patch stays {cell}, so this column "
         "looks like the patch's type, which hides some leaves. Number the patches, or name a "
@@ -208,9 +210,10 @@ def check_trials(raw: RawTable, sessions: Sessions, starts: np.ndarray) -> None:
         return
     with np.errstate(invalid="ignore"):
         step = trial - trial[sessions.previous]
+    # The rows that are at fault if the numbers count each of those.
     by_session = ~sessions.first & (step <= 0)
     within_patch = np.where(starts, trial != trial[0], step <= 0)
-    of_patches = (step < 0) | (~sessions.first & (step == 0) & starts) | (~starts & (step > 0))
+    of_patches = np.where(starts, by_session, (step < 0) | (step > 0))
     raw.refuse(
         min(by_session, within_patch, of_patches, key=np.count_nonzero),  # the fewest faults
         "trial",

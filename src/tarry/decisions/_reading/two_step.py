@@ -83,7 +83,7 @@ def read_trials(given: Any, options: Options, missed: Any, win: Any) -> pd.DataF
     recoded = (first_action, state, second_action, won)
     for name, is_second, lowest in zip(COLUMNS, recoded, FIRST_CODES, strict=True):
         table[name] = is_second.astype(int) + lowest
-    others = {name: _with_booleans(x) for name, x in raw.others.items() if name != "trial"}
+    others = {name: _with_booleans(raw.others[name]) for name in raw.others if name != "trial"}
     table = pd.concat([table, pd.DataFrame(others, table.index)], axis=1)
     counts = (
         f"The table has {counted(len(sessions.subjects), 'subject')}, "
@@ -117,7 +117,7 @@ def _number_trials(raw: RawTable, sessions: Sessions, options: Options) -> None:
 def _complete_trials(raw: RawTable, missed: Any) -> pd.DataFrame:
     """The four columns' codes, on the rows of the trials that were not missed."""
     codes = pd.DataFrame({name: _codes(raw.columns[name]) for name in COLUMNS})
-    marks = {as_code(x) for x in (missed if isinstance(missed, list | tuple | set) else [missed])}
+    marks = set(map(as_code, missed if isinstance(missed, list | tuple | set) else [missed]))
     codes = codes[~codes[["first_action", "second_action"]].isin({"", *marks}).any(axis=1)]
     for name in ("second_state", "reward"):
         real = set(codes[name]) - {""}
@@ -153,7 +153,7 @@ def _is_second(raw: RawTable, codes: pd.Series) -> pd.Series:
     standard, used = [str(lowest), str(lowest + 1)], sorted(codes.unique())
     if set(used) <= set(standard):
         return codes == standard[1]
-    meanings = ", ".join(f"{code!r} as {x}" for code, x in zip(used, standard, strict=False))
+    meanings = ", ".join(f"{old!r} as {new}" for old, new in zip(used, standard, strict=False))
     raw.note(f"{codes.name} is read with {meanings}.")
     return codes != used[0]
 

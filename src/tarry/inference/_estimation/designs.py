@@ -1,7 +1,7 @@
 """From a formula's terms to the columns of a design matrix, each with a name and a label."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, product
+from itertools import chain, combinations, product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -36,41 +36,46 @@ class Design:
 
     def __init__(self, terms: list[tuple[Variable, ...]], subject: Codes) -> None:
         self.terms, self._subject = terms, subject
-        self.variables = list(dict.fromkeys(x for term in terms for x in term))
+        self.variables = list(dict.fromkeys(chain(*terms)))
         self.columns: list[Column] = [(), *_columns(terms)]
         check_terms(len(self.columns))
-        self.names = [":".join(x.term for x in column) or "Intercept" for column in self.columns]
-        self._origins = {x: self._origin(x) for x in self.variables if not x.categories}
+        self.names = [
+            ":".join(part.term for part in column) or "Intercept" for column in self.columns
+        ]
+        numeric = [variable for variable in self.variables if not variable.categories]
+        self._origins = {variable: self._origin(variable) for variable in numeric}
 
     def matrix(self, rows: Codes | slice) -> Floats:
         """For these rows of the table, which must tell each effect from the others."""
         subject = self._subject[rows]
         if not self.variables:
             return np.ones((len(subject), 1))
-        matrix = self.rows({x: x.values[rows] for x in self.variables})
+        matrix = self.rows({variable: variable.values[rows] for variable in self.variables})
         self._check_separable(matrix, subject)
         return matrix
 
     def rows(self, values: Mapping[Variable, Any]) -> Floats:
         """The matrix at these values. A factor that has none is averaged over its levels."""
 
-        def multiplier(x: Multiplier) -> Any:
-            if x.level is None:
-                return values[x.variable] - self._origins[x.variable]
-            if x.variable in values:
-                return values[x.variable] == x.level
-            return 1 / len(x.variable.categories)
+        def value_of(part: Multiplier) -> Any:
+            if part.level is None:
+                return values[part.variable] - self._origins[part.variable]
+            if part.variable in values:
+                return values[part.variable] == part.level
+            return 1 / len(part.variable.categories)
 
-        products = [prod(map(multiplier, column), start=1.0) for column in self.columns]
+        products = [prod(map(value_of, column), start=1.0) for column in self.columns]
         return np.stack(np.broadcast_arrays(*products), axis=-1)
 
     def label(self, column: Column) -> str:
         if column:
-            return " × ".join(x.label for x in column)
-        baselines = [
-            f"{x.name} {x.categories[0] if x.categories else format(self._origins[x], '.4g')}"
-            for x in self.variables
-        ]
+            return " × ".join(part.label for part in column)
+        baselines = []
+        for variable in self.variables:
+            if variable.categories:
+                baselines.append(f"{variable.name} {variable.categories[0]}")
+            else:
+                baselines.append(f"{variable.name} {self._origins[variable]:.4g}")
         return f"baseline: {', '.join(baselines)}" if baselines else "baseline"
 
     def _origin(self, variable: Variable) -> float:
@@ -112,9 +117,9 @@ def _columns(terms: Sequence[tuple[Variable, ...]]) -> Iterator[Column]:
     """Each term adds only what earlier ones lack, so that no column is redundant."""
     spanned: set[frozenset[Variable]] = {frozenset()}
     for term in terms:
-        factors = [x for x in term if x.categories]
+        factors = [variable for variable in term if variable.categories]
         covariates = frozenset(term).difference(factors)
-        check_terms(prod(len(x.categories) for x in factors))
+        check_terms(prod(len(factor.categories) for factor in factors))
         codings: list[dict[Variable, bool]] = []
         for size in range(len(factors) + 1):
             for subset in combinations(factors, size):
@@ -122,7 +127,8 @@ def _columns(terms: Sequence[tuple[Variable, ...]]) -> Iterator[Column]:
                     spanned.add(lacking)
                     _add_coding(codings, dict.fromkeys(lacking, True))
         for coding in codings:
-            options = [_multipliers(x, coding[x]) for x in term if x in coding]
+            coded = [variable for variable in term if variable in coding]
+            options = [_multipliers(variable, coding[variable]) for variable in coded]
             yield from (column[::-1] for column in product(*options[::-1]))  # the first is fastest
 
 
@@ -132,26 +138,27 @@ def _add_coding(codings: list[dict[Variable, bool]], new: dict[Variable, bool]) 
     Two that differ only by such a factor are merged into one with a column for each of its levels.
     """
     for coding in codings:
-        extra = new.keys() - coding.keys()
-        if coding.items() <= new.items() and [new[x] for x in extra] == [True]:
+        extra = list(new.keys() - coding.keys())
+        if coding.items() <= new.items() and len(extra) == 1 and new[extra[0]]:
             codings.remove(coding)
-            _add_coding(codings, new | dict.fromkeys(extra, False))
+            _add_coding(codings, new | {extra[0]: False})
             return
     codings.append(new)
 
 
-def _multipliers(x: Variable, from_baseline: bool) -> list[Multiplier]:
-    if not x.categories:
-        label = (
-            f"{x.name}: {x.high:g} minus {x.low:g}" if step(x) == 1 else f"each unit of {x.name}"
-        )
-        return [Multiplier(x, None, x.name, label)]
+def _multipliers(variable: Variable, from_baseline: bool) -> list[Multiplier]:
+    name, levels = variable.name, variable.levels
+    if not variable.categories:
+        label = f"each unit of {name}"
+        if step(variable) == 1:
+            label = f"{name}: {variable.high:g} minus {variable.low:g}"
+        return [Multiplier(variable, None, name, label)]
     if from_baseline:
         return [
-            Multiplier(x, i, f"{x.name}[T.{level}]", f"{x.name}: {level} minus {x.levels[0]}")
-            for i, level in enumerate(x.levels[1:], start=1)
+            Multiplier(variable, i, f"{name}[T.{level}]", f"{name}: {level} minus {levels[0]}")
+            for i, level in enumerate(levels[1:], start=1)
         ]
     return [
-        Multiplier(x, i, f"{x.name}[{level}]", f"where {x.name} is {level}")
-        for i, level in enumerate(x.levels)
+        Multiplier(variable, i, f"{name}[{level}]", f"where {name} is {level}")
+        for i, level in enumerate(levels)
     ]

@@ -103,15 +103,15 @@ def marginal_loss(population: Population, posterior: Posterior) -> float:
     residuals = posterior.mode - population.design @ posterior.coefficients
     between = posterior.population_variance
     log_determinant = np.linalg.slogdet(np.eye(len(between)) + between * precision)[1]
-    each = losses + ((residuals**2 / between).sum(axis=1) + log_determinant) / 2
-    return each[population.included].sum()
+    by_subject = losses + ((residuals**2 / between).sum(axis=1) + log_determinant) / 2
+    return by_subject[population.included].sum()
 
 
 def _reliability(subject: SubjectLoss, mode: Floats, at_mode: Gaussian, sd: Floats) -> Floats:
     """The share of a move of the population's mean that a subject's mode would not follow."""
-    points = mode + np.vstack([0 * sd, np.diag(_STEP * sd)])
+    points = mode + np.vstack([np.zeros_like(sd), np.diag(_STEP * sd)])
     near = [at_mode, *map(subject.gaussian, points[1:])]
-    gradients = [each.precision @ at - each.shift for each, at in zip(near, points, strict=True)]
+    gradients = [local.precision @ at - local.shift for local, at in zip(near, points, strict=True)]
     slopes = np.array(gradients) * sd
     hessian = (slopes[1:] - slopes[0]) / _STEP
     sizes, axes = np.linalg.eigh((hessian + hessian.T) / 2)

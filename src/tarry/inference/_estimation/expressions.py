@@ -35,13 +35,14 @@ def _literal(option: ast.expr) -> float:
     return ast.literal_eval(ast.unparse(option).title())
 
 
-def _scale(
-    values: Floats, mean: float, sd: float, center: float = True, scale: float = True
-) -> Floats:
-    """R's scale, in which each option is a number to use, or whether to use the data's own."""
-    origin = mean if center is True else center
-    spread = np.hypot(sd, mean - origin) if scale is True else scale or 1
-    return (values - origin) / spread
+def _scale_options(name: str, call: ast.Call) -> dict[str, float]:
+    """R's options, each a number to use or whether to use the data's own; and Formulaic's ddof."""
+    options = dict(zip(("center", "scale", "ddof"), call.args[1:], strict=False))
+    options |= {str(keyword.arg): keyword.value for keyword in call.keywords}
+    defaults = {"center": True, "scale": name == "scale", "ddof": 1}
+    if unknown := options.keys() - defaults.keys():
+        raise TypeError(f"{name} has no option {listed(unknown)}")
+    return defaults | {option: _literal(value) for option, value in options.items()}
 
 
 class Evaluator:
@@ -56,11 +57,11 @@ class Evaluator:
         self._weights = weights / np.bincount(self.subject, weights)[self.subject]
         self._moments: dict[ast.expr, tuple[float, float]] = {}
 
-    def mean_and_sd(self, values: Floats) -> tuple[float, float]:
+    def mean_and_sd(self, values: Floats, ddof: float = 1) -> tuple[float, float]:
         """For a value that each subject keeps, these are the usual ones over subjects."""
         means = np.bincount(self.subject, self._weights * values)
         within = np.average((values - means[self.subject]) ** 2, weights=self._weights)
-        return means.mean(), np.sqrt(means.var(ddof=1) + within)
+        return means.mean(), np.sqrt(means.var(ddof=ddof) + within)
 
     def value(self, node: ast.expr, known: Mapping[str, float]) -> Any:
         """``known`` gives values to use in place of the table's, by an expression's text."""
@@ -73,6 +74,15 @@ class Evaluator:
                 raise TypeError(f"{quoted(ast.unparse(operand))} holds labels")
             return np.asarray(values, float)  # whole numbers would overflow
 
+        def truth(operand: ast.expr) -> Floats:
+            # Python reads x > 1 & y as x > (1 & y), which is never what was meant.
+            if isinstance(operand, ast.Constant) or not np.isin(number(operand), (0, 1)).all():
+                raise InputError(
+                    f"{quoted(text)} is not understood: & and ~ take conditions, each in its own "
+                    "brackets, as in I((dose > 1) & (age < 30))."
+                )
+            return number(operand)
+
         match node:
             case ast.Constant(constant):
                 return constant
@@ -82,23 +92,24 @@ class Evaluator:
                 return -number(operand)
             case ast.UnaryOp(ast.UAdd(), operand):
                 return number(operand)
-            case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [right]):  # takes labels too
-                sides = (np.asarray(self.value(side, known)) for side in (left, right))
-                return _OPERATORS[type(test)](*sides)
-            case ast.BinOp(ast.Compare() as left, ast.BitAnd(), ast.Compare() as right):
-                return number(left) * number(right)  # only in brackets does & bind as it does in R
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
-                type(op) in _OPERATORS
-            ):
-                return _OPERATORS[type(op)](number(left), number(right))
-            case ast.Call(ast.Name("center" | "scale" as name), [argument, *options], keywords):
-                values = number(argument)
-                # Those of the table are kept, for when ``known`` gives a single value.
-                if node not in self._moments:
-                    self._moments[node] = self.mean_and_sd(values)
-                named = {str(option.arg): _literal(option.value) for option in keywords}
-                named |= {"scale": False} if name == "center" else {}
-                return _scale(values, *self._moments[node], *map(_literal, options), **named)
+            case ast.UnaryOp(ast.Invert(), operand):
+                return 1 - truth(operand)
+            case ast.BinOp(left, ast.BitAnd(), right):
+                return truth(left) * truth(right)
+            case ast.BinOp(_, ast.Pow(), ast.UnaryOp(ast.Invert())):
+                pass  # a colon, which joins terms and is not arithmetic
+            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
+                return _OPERATORS[type(operator)](number(left), number(right))
+            case ast.Compare(left, [operator], [right]) if type(operator) in _OPERATORS:
+                compare = _OPERATORS[type(operator)]
+                sides = self.value(left, known), self.value(right, known)
+                if isinstance(operator, ast.Eq | ast.NotEq):  # takes labels too
+                    return compare(*map(np.asarray, sides))
+                if any(isinstance(side, pd.Categorical) and side.ordered for side in sides):
+                    return compare(*sides)
+                return compare(number(left), number(right))
+            case ast.Call(ast.Name("center" | "scale" as name), [argument, *_]):
+                return self._scaled(node, number(argument), **_scale_options(name, node))
             case ast.Call(function, [argument], []):
                 match ast.unparse(function):
                     case "I":
@@ -112,6 +123,18 @@ class Evaluator:
             "functions C, I, center, scale, log and number. Work out anything else "
             "in a column of its own."
         )
+
+    def _scaled(
+        self, node: ast.expr, values: Floats, center: float, scale: float, ddof: float
+    ) -> Floats:
+        if node not in self._moments:  # the table's are kept, for when one value is asked for
+            self._moments[node] = self.mean_and_sd(values, ddof)
+        mean, sd = self._moments[node]
+        origin = mean if center is True else center
+        if scale is True:  # the root mean square about the origin
+            subjects = self.subject.max() + 1
+            scale = np.sqrt(sd**2 + (mean - origin) ** 2 * subjects / (subjects - ddof))
+        return (values - origin) / (scale or 1)
 
     def _column(self, header: str) -> Any:
         check_column(header, list(self._table))

@@ -9,6 +9,7 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from tarry._errors import InputError
@@ -17,8 +18,7 @@ from tarry._phrases import listed, quoted
 MOST_TERMS = 24
 _MOST_NODES = 400
 # Python has no operator that binds as tightly as R's colon, so a:b is parsed as a ** ~b.
-# A tilde of the user's own becomes a syntax error.
-_IN_PYTHON = {":": "**~", "%in%": "**~", "^": "**", "{": "I(", "}": ")", "\n": " ", "~": "?"}
+_IN_PYTHON = {":": "**~", "%in%": "**~", "^": "**", "{": "I(", "}": ")", "\n": " "}
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,11 @@ def parse(formulas: str | Sequence[str], headers: Iterable[object]) -> list[Form
             )
         left, right = (side.strip() for side in formula.split("~", 1))
         terms = [term for term in _expand(_tree(right, names)) if term]
-        for column in (x.text for term in terms for x in term if isinstance(x.tree, ast.Name)):
-            check_column(column, names)  # a misspelling is named before any other fault
-        parsed.append(Formula([x.strip() for x in left.split("+")] if left else [], terms))
+        for expression in chain(*terms):
+            if isinstance(expression.tree, ast.Name):
+                check_column(expression.text, names)  # a misspelling is named before other faults
+        parameters = [name.strip() for name in left.split("+")] if left else []
+        parsed.append(Formula(parameters, terms))
     return parsed
 
 
@@ -66,7 +68,7 @@ def terms_of(formulas: Sequence[Formula], parameters: Sequence[str]) -> dict[str
                 )
             for name in names:
                 asked[name].append(formula)
-    return {name: every_term(each) for name, each in asked.items()}
+    return {name: every_term(asked[name]) for name in asked}
 
 
 def every_term(formulas: Sequence[Formula]) -> list[Term]:
@@ -76,13 +78,14 @@ def every_term(formulas: Sequence[Formula]) -> list[Term]:
 def matching(typed: str, parameters: Iterable[str]) -> list[str]:
     """A name stands for its parameter in any letter case, and for each of ``name[condition]``."""
     keys = {typed.lower(), typed.lower().replace(" ", "_")}
-    return [x for x in parameters if keys & {x.lower(), x.lower().split("[")[0]}]
+    return [name for name in parameters if keys & {name.lower(), name.lower().split("[")[0]}]
 
 
 def _tree(text: str, headers: list[str]) -> ast.expr:
     """Headers may hold any character, so the parser sees a placeholder for each."""
     spellings = {name.lower(): name for name in headers} | {name: name for name in headers}
-    bare = sorted((x for x in spellings if re.search(r"[^\W\d]", x)), key=len, reverse=True)
+    # A header with a letter in it needs no backticks. The longest that matches is taken.
+    bare = sorted(filter(re.compile(r"[^\W\d]").search, spellings), key=len, reverse=True)
     header = rf"`([^`]+)`|(?<![\w.])({'|'.join(map(re.escape, bare))})(?![\w.(])"
     placeholders: dict[str, str] = {}
 
@@ -93,7 +96,7 @@ def _tree(text: str, headers: list[str]) -> ast.expr:
         placeholders[placeholder] = spellings.get(typed) or spellings.get(typed.lower(), typed)
         return placeholder
 
-    tokens = rf"{header}|'[^']*'|\"[^\"]*\"|%in%|[:^{{}}~\n]"
+    tokens = rf"{header}|'[^']*'|\"[^\"]*\"|%in%|[:^{{}}\n]"
     try:
         tree = ast.parse(re.sub(tokens, translated, text, flags=re.IGNORECASE), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):

@@ -77,8 +77,8 @@ class Hierarchy:
         self.random_effects = {
             name: _RandomEffects(matrix, histories) for name, matrix in designs.items()
         }
-        effects = self.random_effects.values()
-        n_coordinates, n_coefficients = np.array([each.design.shape[1:] for each in effects]).T
+        blocks = self.random_effects.values()
+        n_coordinates, n_coefficients = np.array([block.design.shape[1:] for block in blocks]).T
 
         # Start from separate fits. Subjects lend different parts in turn, to cover the design.
         columns = np.hstack(list(designs.values()))
@@ -101,7 +101,7 @@ class Hierarchy:
         is_logit = np.array([scale.name == "logit" for scale in sample.scales.values()])
         precision = np.where(is_logit, LOGIT_MEAN_SD**-2, 1e-10 / sd**2)
         self.population = population = Population(
-            design=np.array(list(map(block_diag, *(each.design for each in effects)))),
+            design=np.array(list(map(block_diag, *(block.design for block in blocks)))),
             included=sample.included,
             prior_precision=precision.repeat(n_coefficients),
             max_variance=np.where(is_logit, _MOST_LOGIT_SD**2, np.inf).repeat(n_coordinates),
@@ -112,7 +112,7 @@ class Hierarchy:
             self.subjects, population, start, sd.repeat(n_coordinates), n_jobs
         )
 
-        whitening = block_diag(*(each.whitening for each in effects))
+        whitening = block_diag(*(block.whitening for block in blocks))
         #: For each parameter, from the posterior's coefficients to those of its design.
         self.back_transforms = np.split(whitening, n_coefficients.cumsum()[:-1])
         # The BIC's parameters are the population's means and variances, and its units are subjects.
@@ -127,7 +127,7 @@ class Hierarchy:
         model = model.fixed(**{name: separate[name] for name in model._discontinuous})
         parts = []
         for history in histories:
-            rows = [each.rows[history.rows] for each in self.random_effects.values()]
+            rows = [block.rows[history.rows] for block in self.random_effects.values()]
             parts.append(Part(model, history, parameters, rows))
             parts[-1].check(start)
         return SubjectLoss(parts)
@@ -186,7 +186,8 @@ class _RandomEffects:
     """
 
     def __init__(self, matrix: Floats, histories: list[Any]) -> None:
-        triangles = [_triangle(matrix[each.rows]) / len(each.rows) ** 0.5 for each in histories]
+        by_subject = [matrix[history.rows] for history in histories]
+        triangles = [_triangle(rows) / len(rows) ** 0.5 for rows in by_subject]
         stacked = np.vstack(triangles) / len(triangles) ** 0.5
         sizes = np.linalg.norm(stacked, axis=0)
         triangles = [triangle / sizes for triangle in triangles]
@@ -232,7 +233,7 @@ def _split(model: AnyModel, history: Any, columns: Floats) -> list[Any]:
     settings = np.unique(columns[first][:, steady], axis=0, return_inverse=True)[1].ravel()
     if not settings.any():
         return [history]
-    parts = [model._sessions(history, settings[session] == each) for each in pd.unique(settings)]
+    parts = [model._sessions(history, settings[session] == code) for code in pd.unique(settings)]
     return [part for part in parts if part.counted.any()]
 
 

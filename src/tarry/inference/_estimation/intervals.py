@@ -26,7 +26,7 @@ _FAR = 1e30
 
 def profile_intervals(likelihood: Likelihood, best: Optimum) -> dict[str, tuple[float, float]]:
     """The outermost values whose profile lies within ``PROFILE_CUTOFF`` of the optimum."""
-    inside = [each for each in best.tried if each.value <= best.nll + PROFILE_CUTOFF]
+    inside = [tried for tried in best.tried if tried.value <= best.nll + PROFILE_CUTOFF]
     ends, edges = {}, []
     for axis, (name, kind) in enumerate(likelihood.bounded.items()):
         low, high = (_edge(likelihood, best, inside, axis, sign) for sign in (-1, 1))
@@ -90,7 +90,7 @@ def _edge(
         return path[_crossing(rise, room, 0.1, limit, 1e-4)]
 
     edge = outwards(Evaluation(best.nll, best.position))
-    beyond = max(inside, key=lambda each: (sign * each.point[axis], -each.value))
+    beyond = max(inside, key=lambda tried: (sign * tried.point[axis], -tried.value))
     return outwards(beyond) if sign * beyond.point[axis] > sign * edge[axis] else edge
 
 
@@ -101,12 +101,14 @@ class _Regressions:
         self, likelihood: Likelihood, best: Optimum, edges: list[Floats], inside: list[Evaluation]
     ) -> None:
         self._likelihood, self._best = likelihood, best
-        ranked = [each.point for each in sorted(inside, key=lambda each: each.value)]
+        ranked = [point for _, point in sorted(inside, key=lambda tried: tried.value)]
         if not likelihood.smooth.all():  # only the points that the model chose are worth a try
             towards = edges + ranked[:: 1 + len(ranked) // 24]
         else:
             shares = [1 / 3, 2 / 3, 1] if len(edges) == 2 else [0.7]
-            towards = [(1 - x) * best.position + x * edge for edge in edges for x in shares]
+            towards = [
+                (1 - share) * best.position + share * edge for edge in edges for share in shares
+            ]
             towards += ranked[:: 1 + len(ranked) // 22] if len(ranked) > 6 else []
         distinct = {tuple(point.round(6)): point for point in towards}
         distinct.pop(tuple(best.position.round(6)), None)
@@ -128,7 +130,7 @@ class _Regressions:
 
         tried = [
             Evaluation(0.0, best.position),
-            *(Evaluation(shortfall(x), x) for x in self._probes),
+            *(Evaluation(shortfall(probe), probe) for probe in self._probes),
         ]
         outermost = lowest(tried)
         can_improve = outermost.value > -_FAR and self._likelihood.smooth.all()

@@ -121,13 +121,13 @@ class Likelihood:
 
     def searched(self, position: Floats) -> dict[str, float]:
         pairs = zip(self.bounded.items(), position.tolist(), strict=True)
-        return {name: kind._value(x) for (name, kind), x in pairs}
+        return {name: kind._value(place) for (name, kind), place in pairs}
 
     def _search(self) -> list[search.Evaluation]:
         sides, tried = len(self.bounded), []
 
         def probe(values: Mapping[str, float]) -> float:
-            point = np.array([kind._position(values[x]) for x, kind in self.bounded.items()])
+            point = np.array([kind._position(values[name]) for name, kind in self.bounded.items()])
             tried.append(search.Evaluation(round(self.profile(point), 7), point))
             return tried[-1].value
 

@@ -1,6 +1,7 @@
 """The rows and variables that some formulas use, which R calls a model frame."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,10 @@ class ModelFrame:
 
         evaluator = Evaluator(self.table)
         self.subject = evaluator.subject
-        expressions = dict.fromkeys(expression for term in self.terms for expression in term)
-        self.variables = {each: Variable(each.tree, evaluator) for each in expressions}
+        self.variables = {
+            expression: Variable(expression.tree, evaluator)
+            for expression in dict.fromkeys(chain(*self.terms))
+        }
         #: For each row, which group of subjects it is from, by the factors between subjects.
         self.groups = np.zeros_like(self.subject)
         factors = [variable for variable in self.variables.values() if variable.levels]

@@ -50,7 +50,8 @@ class CR2Covariance:
         variances = np.bincount(self._groups, (self._influence @ contrast) ** 2)
         reciprocal = 0.0
         for group in np.flatnonzero(variances > 1e-9 * variances.sum()):
-            a, b, c = (x[self._groups == group] for x in (alone, overlap, shared))
+            members = self._groups == group
+            a, b, c = alone[members], overlap[members], shared[members]
             squares = a @ a - 2 * a @ b + ((c.T @ c) ** 2).sum()
             group_df = max(1.0, (a - b).sum() ** 2 / max(squares, 1e-300))
             reciprocal += (variances[group] / variances.sum()) ** 2 / group_df

@@ -40,11 +40,11 @@ def from_grid(function: Objective, sides: int) -> list[Evaluation]:
     if sides == 0:
         return tried
     cell, least = 1 / (GRID_POINTS[sides] - 1), min(value for value, _ in tried)
-    contenders = [each for each in tried if each.value <= least + 3]
+    contenders = [node for node in tried if node.value <= least + 3]
     ends = []
     for start in _valleys(contenders, 1.01 * cell)[:3]:
         if sides == 1:
-            near = [each for each in tried if abs(each.point[0] - start.point[0]) < 1.01 * cell]
+            near = [node for node in tried if abs(node.point[0] - start.point[0]) < 1.01 * cell]
             ends.append(along_line(function, near, start, 1e-5))
         else:
             ends.append(by_simplex(function, start, np.full(sides, cell / 2)))
@@ -66,13 +66,13 @@ def descend(
 def lowest(tried: Sequence[Evaluation]) -> Evaluation:
     """The first of the best, so that rounding does not break a tie."""
     least = min(value for value, _ in tried)
-    return next(each for each in tried if each.value <= least + 1e-7)
+    return next(evaluation for evaluation in tried if evaluation.value <= least + 1e-7)
 
 
 def _valleys(tried: list[Evaluation], radius: float) -> list[Evaluation]:
     """The points with no better one nearby, best first."""
-    ranked = sorted(tried, key=lambda each: each.value)
-    points = np.array([each.point for each in ranked])
+    ranked = sorted(tried, key=lambda evaluation: evaluation.value)
+    points = np.array([point for _, point in ranked])
     near = np.abs(points[:, None] - points).max(axis=2) <= radius
     return [ranked[i] for i in np.flatnonzero(near.argmax(axis=1) == np.arange(len(ranked)))]
 
@@ -138,9 +138,9 @@ def by_gradient(function: Objective, start: Floats, free: Mask, tolerance: float
         point[sides] = x
         value, slopes = function(point), np.empty(len(x))
         for i, side in enumerate(sides):
-            nudge = 1e-7 if x[i] < 0.5 else -1e-7
-            point[side] += nudge
-            slopes[i] = (function(point) - value) / nudge
+            step = 1e-7 if x[i] < 0.5 else -1e-7
+            point[side] += step
+            slopes[i] = (function(point) - value) / step
             point[side] = x[i]
         return value, slopes
 

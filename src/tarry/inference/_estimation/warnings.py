@@ -57,7 +57,9 @@ def cautions_of_fit(likelihood: Likelihood, best: Optimum) -> list[Caution]:
     for name, index in likelihood.solved.items():
         if best.weights[index] in (likelihood.low[index], likelihood.high[index]):
             bounds[name] = best.weights[index]
-    return cautions + [Caution("at_bound", f"{x} is at its bound of {bounds[x]:g}") for x in bounds]
+    for name, bound in bounds.items():
+        cautions.append(Caution("at_bound", f"{name} is at its bound of {bound:g}"))
+    return cautions
 
 
 def _of_regression(likelihood: Likelihood, best: Optimum) -> list[Caution]:
@@ -66,7 +68,8 @@ def _of_regression(likelihood: Likelihood, best: Optimum) -> list[Caution]:
     data = likelihood.outcome, likelihood.no_offset
     if best.weights[0] <= 10 * least_alpha(regressors):
         return [_ALPHA_ZERO]
-    if solve_freely(regressors[1:], *data, 0 * best.weights[1:], lapse) < best.nll + PROFILE_CUTOFF:
+    without_alpha = solve_freely(regressors[1:], *data, np.zeros_like(best.weights[1:]), lapse)
+    if without_alpha < best.nll + PROFILE_CUTOFF:
         return [_ALPHA_NEAR_ZERO]
     if score(regressors, *data, 2 * best.weights, lapse)[0] < best.nll + 1e-3:
         return [_SEPARATION]
@@ -78,14 +81,15 @@ def _of_regression(likelihood: Likelihood, best: Optimum) -> list[Caution]:
 
 def _is_flat(likelihood: Likelihood, best: Optimum, sides: np.ndarray) -> bool:
     """Whether some move of these parameters together leaves every choice's chance as it was."""
-    nudges = 1e-5 * np.eye(len(sides))[sides]
-    if not len(nudges):
+    if not sides.any():
         return False
-    up, down = (
-        np.array([likelihood.log_likelihoods(likelihood.values(x, best.weights)) for x in points])
-        for points in (best.position + nudges, best.position - nudges)
-    )
-    slopes = (up - down) / 2e-5
+
+    def scores_at(position: np.ndarray) -> np.ndarray:
+        return likelihood.log_likelihoods(likelihood.values(position, best.weights))
+
+    steps = 1e-5 * np.eye(len(sides))[sides]
+    changes = [scores_at(best.position + step) - scores_at(best.position - step) for step in steps]
+    slopes = np.array(changes) / 2e-5
     return bool(np.linalg.eigvalsh(slopes @ slopes.T)[0] < 1e-8)
 
 
@@ -101,7 +105,9 @@ def codes(fits: pd.DataFrame) -> pd.Series:
     if "warning_codes" in fits:
         return fits["warning_codes"].fillna("").map(lambda text: set(text.split()))
     sentences = fits["warning"].fillna("")
-    return sentences.map(lambda text: {code for code, x in _STORED_WORDS.items() if x in text})
+    return sentences.map(
+        lambda text: {code for code in _STORED_WORDS if _STORED_WORDS[code] in text}
+    )
 
 
 def meaningless(fits: pd.DataFrame) -> pd.Series:

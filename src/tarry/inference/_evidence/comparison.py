@@ -48,9 +48,8 @@ def compare(fits: pd.DataFrame, criterion: str = "bic") -> pd.DataFrame:
     if criterion not in totals or totals[criterion].empty:
         raise InputError(f"No subject has a value of {criterion!r} for every model.")
     subjects, models = _left_out(fits)
-    totals = {
-        name: x.drop(subjects, errors="ignore").drop(columns=models) for name, x in totals.items()
-    }
+    for name, scores in totals.items():
+        totals[name] = scores.drop(subjects, errors="ignore").drop(columns=models)
     scores = totals[criterion]
     summary = pd.DataFrame(
         {f"delta_{name}": scores.sum(min_count=1) for name, scores in totals.items()}

@@ -30,7 +30,7 @@ def leak_ratios(
 @cache
 def _kappas() -> Floats:
     kind = MODELS["leaky"]._bounded["kappa"]
-    return np.array([kind._value(x) for x in np.linspace(0, 1, (_GRID - 1) * _BETWEEN + 1)])
+    return np.array([kind._value(at) for at in np.linspace(0, 1, (_GRID - 1) * _BETWEEN + 1)])
 
 
 # Plain loops and inlining each spare Numba seconds of compiling.

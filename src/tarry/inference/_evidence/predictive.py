@@ -10,6 +10,7 @@ from tarry._arguments import whole_number
 from tarry._arrays import Floats, position_since
 from tarry._errors import InputError
 from tarry.decisions._table import checked
+from tarry.inference._models.history import joined
 from tarry.inference._models.lookup import Models, stored_fits
 from tarry.inference._models.model import Model
 from tarry.inference._parallel import generator, run_all
@@ -95,12 +96,14 @@ def check_fits(
     """The checks, and from the same runs the share of stays of each length, for each source."""
     whole_number("copies", copies, 1, 10_000)
     checked_models, values, window = stored_fits(fits, models, table)
-    with_choices = [x for x in schedules(table, window) if x.history.counted.any()]
+    with_choices = [
+        schedule for schedule in schedules(table, window) if schedule.history.counted.any()
+    ]
     subjects = [schedule.history for schedule in with_choices]
     if not subjects:
         raise InputError("There are no choices to check.")
-    levels = _Bins(np.concatenate([h.initial_reward[h.first > 0] for h in subjects]), 3)
-    rewards = _Bins(np.concatenate([h.reward[h.counted] for h in subjects]), _REWARD_BINS)
+    levels = _Bins(joined(subjects, "initial_reward")[joined(subjects, "first") > 0], 3)
+    rewards = _Bins(joined(subjects, "reward")[joined(subjects, "counted")], _REWARD_BINS)
     jobs = []
     for schedule in with_choices:
         fitted = [(model, values[schedule.history.subject, model.name]) for model in checked_models]
@@ -160,8 +163,9 @@ def _check_subject(
             reward, left = run.reward[counted], 1 - stay[counted]
             cell = levels.index(run.initial_reward[counted]) * len(rewards.centres)
             cell += rewards.index(reward)
-            for total, x in zip(totals[source].T, [None, reward, left, left * reward], strict=True):
-                total += np.bincount(cell, x, len(total))
+            addends = None, reward, left, left * reward  # in the order of _TOTALS
+            for total, addend in zip(totals[source].T, addends, strict=True):
+                total += np.bincount(cell, addend, len(total))
             counts[:, source] += np.bincount(run.count[counted].astype(int), left, len(counts))
     totals[1:] /= copies
     return totals, counts

@@ -100,11 +100,10 @@ class GeneralModel(AnyModel):
         return subjects
 
     def _subject(self, name: str, places: list[Codes], columns: dict) -> Trials:
-        sessions = [self._session({k: v[place] for k, v in columns.items()}) for place in places]
-        rows = [
-            place.repeat(self._choices(x, len(place)))
-            for x, place in zip(sessions, places, strict=True)
-        ]
+        sessions, rows = [], []
+        for place in places:
+            sessions.append(self._session({key: values[place] for key, values in columns.items()}))
+            rows.append(place.repeat(self._choices(sessions[-1], len(place))))
         session = np.repeat(np.arange(len(rows)), list(map(len, rows)))
         return Trials(name, sessions, np.concatenate([session[:0], *rows]), session)
 
@@ -115,7 +114,8 @@ class GeneralModel(AnyModel):
 
     def _choices(self, session: Any, length: int) -> int:
         """How many choices a trial has, from a trial run that also catches mistakes."""
-        scores = self._score(session, {x: kind._value(0.3) for x, kind in self.parameters.items()})
+        values = {name: kind._value(0.3) for name, kind in self.parameters.items()}
+        scores = self._score(session, values)
         if scores.shape[:1] != (length,):
             raise InputError(
                 f"{self.name} must give a log-likelihood for each of a session's {length} trials, "

@@ -235,7 +235,7 @@ class Recorded(History):
     def varying(self) -> set[str]:
         """The table's other columns that change within a patch."""
         later = self.first[1:] == 0
-        return {name for name, x in self.columns.items() if np.diff(x)[later].any()}
+        return {name for name, values in self.columns.items() if np.diff(values)[later].any()}
 
     def column(self, name: str) -> Floats:
         if name in TASK_COLUMNS:

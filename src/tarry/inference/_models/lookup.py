@@ -46,13 +46,15 @@ def by_subject(
     split = {
         key: model._subjects(table, window) for key, model in _one_of_each_format(resolved).items()
     }
-    each = [split[model._format] for model in resolved]
-    return [list(zip(resolved, records, strict=True)) for records in zip(*each, strict=True)]
+    by_model = [split[model._format] for model in resolved]
+    return [list(zip(resolved, records, strict=True)) for records in zip(*by_model, strict=True)]
 
 
 def _one_of_each_format(models: list[AnyModel]) -> dict[object, AnyModel]:
     """A user's own come last, so that they see the table as the others have read it."""
-    return {x._format: x for x in sorted(models, key=lambda model: model._format is model)}
+    built_in = [model for model in models if model._format is not model]
+    users = [model for model in models if model._format is model]  # each is a format of its own
+    return {model._format: model for model in built_in + users}
 
 
 def resolve(models: Models, table: pd.DataFrame | None = None) -> list[Model]:

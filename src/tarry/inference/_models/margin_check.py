@@ -18,7 +18,8 @@ def check_margin(model: Model) -> None:
     history = _harvests()
     users_column = 0.1 + 0.8 * (history.reward * 0.618 % 1)
     history = replace(history, columns=dict.fromkeys(model.needs, users_column))
-    linear = [x for x, kind in model._kinds(history.conditions).items() if isinstance(kind, Linear)]
+    kinds = model._kinds(history.conditions)
+    linear = [name for name, kind in kinds.items() if isinstance(kind, Linear)]
     weights = 1.7 + 0.6 * np.arange(len(linear))
     searched = {name: kind._value(0.4) for name, kind in model._bounded.items()}
     values = {"alpha": 1.0, **searched, **dict(zip(linear, weights, strict=True))}

@@ -116,9 +116,12 @@ class Model(AnyModel):
         return histories(table, window)
 
     def _sessions(self, history: Recorded, kept: Mask) -> Recorded:
-        every = {x.name: getattr(history, x.name) for x in fields(history)}
-        arrays: dict = {name: x[kept] for name, x in every.items() if isinstance(x, np.ndarray)}
-        columns = {name: x[kept] for name, x in history.columns.items()}
+        arrays: dict = {
+            field.name: values[kept]
+            for field in fields(history)
+            if isinstance(values := getattr(history, field.name), np.ndarray)
+        }
+        columns = {name: values[kept] for name, values in history.columns.items()}
         return replace(history, columns=columns, **arrays)
 
     def _labels(self, conditions: Sequence[str]) -> dict[str, list[str]]:
@@ -140,7 +143,7 @@ class Model(AnyModel):
     def _by_condition(self, values: Mapping[str, float], conditions: Sequence[str]) -> dict:
         """Gather each parameter into one number, or an array with one for each condition."""
         return {
-            name: values[name] if labels == [name] else np.array([values[x] for x in labels])
+            name: values[name] if labels == [name] else np.array([values[key] for key in labels])
             for name, labels in self._labels(conditions).items()
         }
 

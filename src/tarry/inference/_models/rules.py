@@ -96,20 +96,23 @@ def td_learner(history: History, alpha: float, eta: float, gamma: float, bias: f
     unit = history.mean(np.abs(history.reward)) + _TINY
     bin_ = np.clip(_size(history.reward) - _size(unit) + _BINS_A_DECADE, 0, _BINS - 1)
     reward, discount = history.reward / unit, gamma**seconds
-    start = [reward / (1 - discount + _TINY)] * (_BINS + 1) + [0.0, 0.0]
+    for_ever = reward / (1 - discount + _TINY)  # the value of this reward, repeated without end
+    start = [for_ever] * (_BINS + 1) + [0.0, 0.0]
     step = reward, bin_, history.first, discount, alpha, eta, bias
-    return history.scan(_learn_values, step, start)[-1] + bias / alpha
+    return history.scan(_learn_values, step, start)[_ADVANTAGE] + bias / alpha
 
 
 @compiled
 def _learn_values(state: Floats, step: Floats) -> Floats:
-    """The state is each bin's value of staying, that of leaving, the bin, and their difference."""
+    """Update the value of the last action: leaving, or staying after a reward in the last bin."""
     reward, bin_, left, discount, alpha, eta, bias = step
-    stay, leave, taken = int(bin_), _BINS, _BINS if left else int(state[-2])
-    p_stay = 1 / (1 + np.exp(-bias - alpha * (state[stay] - state[leave])))
-    future = p_stay * state[stay] + (1 - p_stay) * state[leave]
+    stay = int(bin_)
+    taken = _LEAVE if left else int(state[_LAST_BIN])
+    p_stay = 1 / (1 + np.exp(-bias - alpha * (state[stay] - state[_LEAVE])))
+    future = p_stay * state[stay] + (1 - p_stay) * state[_LEAVE]
     state[taken] += eta * (reward + discount * future - state[taken])
-    state[-2], state[-1] = bin_, state[stay] - state[leave]
+    state[_LAST_BIN] = bin_
+    state[_ADVANTAGE] = state[stay] - state[_LEAVE]
     return state
 
 
@@ -125,6 +128,8 @@ def _pace(history: History) -> tuple[Floats, Floats]:
 
 
 _BINS, _BINS_A_DECADE, _TINY = 13, 8, 1e-300
+# The TD learner's state holds each bin's value of staying, and then these three.
+_LEAVE, _LAST_BIN, _ADVANTAGE = range(_BINS, _BINS + 3)
 _TIMES = ("duration", "travel_time")
 _RATE = Bounded(1e-9, 0.99, dense="low")
 _RATE_OR_NONE = Bounded(0, 0.99, dense="low")

@@ -61,7 +61,7 @@ class Running(History):
         """Take in one harvest, and give the log odds of staying."""
         if (live := len(harvest.reward)) < len(self._owner):
             self._owner = self._owner[:live]
-            self._slots = {slot: _narrowed(x, live) for slot, x in self._slots.items()}
+            self._slots = {slot: _narrowed(state, live) for slot, state in self._slots.items()}
         self.reward, self.next_reward, self.first, self.count = harvest[:4]
         self.duration, self.travel_time = harvest.duration, harvest.travel_time
         self._harvest, self._slot = harvest, 0
@@ -122,7 +122,7 @@ class Running(History):
         return self._remember(update, value, start)
 
     def _windowed(self, value: Floats, memory: Any, start: Any) -> Floats:
-        blank = np.add.outer(np.zeros(self._window or 0), start + 0 * value)
+        blank = np.add.outer(np.zeros(self._window or 0), start + np.zeros_like(value))
         latest = self._remember(lambda old, new: np.vstack([new, old[:-1]]), value, blank)
         return (latest.T * window_weights(memory, self._window)).sum(axis=1)
 

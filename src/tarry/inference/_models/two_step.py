@@ -91,10 +91,8 @@ class TwoStepModel(GeneralModel):
         return [self.learner(session, **learning) for session in trials.sessions]
 
     def _terms(self, trials: Trials, parameters: Mapping[str, float]) -> Floats:
-        values = self._values(trials, parameters)
-        terms = [
-            _terms(x, session.repeats) for x, session in zip(values, trials.sessions, strict=True)
-        ]
+        pairs = zip(self._values(trials, parameters), trials.sessions, strict=True)
+        terms = [_terms(values, session.repeats) for values, session in pairs]
         return terms[0] if len(terms) == 1 else np.hstack(terms)
 
     def _log_odds(self, trials: Trials, values: Mapping[str, float]) -> Floats:
@@ -118,7 +116,8 @@ class TwoStepModel(GeneralModel):
             _explore_arbitration(trials.sessions, self._held, scored, probe)
 
     def _cautions(self, trials: Trials) -> list[Caution]:
-        if len(trials.rows) > 2 and all((x.repeats >= 0).all() for x in trials.sessions):
+        changes = any((session.repeats < 0).any() for session in trials.sessions)
+        if len(trials.rows) > 2 and not changes:
             sentence = "never changes the first choice, so the parameters mean nothing"
             return [Caution("never_varies", sentence)]
         played = np.vstack([np.empty((0, 4)), *(session.trials for session in trials.sessions)])
@@ -210,10 +209,12 @@ def _explore_hybrid(sessions: Sequence[Session], held: Mapping, scored: Mask, pr
     regress, weights = _regression([_SLOPES] * 3 + [_PERSEVERATION], len(firsts))
 
     def lead(rate_1: float, rate_2: float, trace: float, w: float) -> Floats:
-        values = np.concatenate([_hybrid(x, rate_1, rate_2, trace, w, start) for x in sessions], 1)
+        by_session = [_hybrid(session, rate_1, rate_2, trace, w, start) for session in sessions]
+        values = np.concatenate(by_session, axis=1)
         return (values[0] - values[1])[firsts]
 
-    for rate_1, rate_2 in product(*([held[x]] if x in held else _RATES[x] for x in _RATES)):
+    rates = [[held[name]] if name in held else grid for name, grid in _RATES.items()]
+    for rate_1, rate_2 in product(*rates):
         regress(np.array([lead(rate_1, rate_2, trace, w) for trace, w in mixed] + [repeats]))
         planned, untraced, traced, _ = weights.tolist()
         trace, w = traced / (untraced + traced or 1), planned / (planned + untraced + traced or 1)
@@ -227,14 +228,17 @@ def _explore_arbitration(
     memories = [held["forgetting"]] if "forgetting" in held else _FORGETTING
     columns = 1 if "step_penalty" in held else _PENALTIES
     ranks = np.linspace(0, 2 * len(scored) - 1, columns).astype(int)
-    bounds = [(held.get(x, kind.low), held.get(x, kind.high)) for x, kind in _CHOOSING.items()]
+    bounds = [
+        (held.get(name, kind.low), held.get(name, kind.high)) for name, kind in _CHOOSING.items()
+    ]
     regress, _ = _regression(bounds, len(scored))
     # A choice that is not scored has its terms at 0, and so costs the same everywhere.
     repeats = np.concatenate([session.repeats for session in sessions]) * scored[0::2]
 
     @cache
     def rivals(row: int) -> Floats:
-        both = np.concatenate([_rivals(x, round(memories[row], 12)) for x in sessions], axis=2)
+        forgetting = round(memories[row], 12)
+        both = np.concatenate([_rivals(session, forgetting) for session in sessions], axis=2)
         both[:2] *= scored
         return both
 
@@ -251,12 +255,16 @@ def _explore_arbitration(
             tried[row, penalty] = round(regress(_terms(values, repeats)), 5)
         return tried[row, penalty]
 
+    def nll_on_grid(place: tuple[int, int]) -> float:
+        row, column = place
+        return nll(row, steps(row)[column])
+
     rows = range(0, len(memories), 4 if columns > 1 else 1)
-    coarse = sorted(product(rows, range(0, columns, 8)), key=lambda x: nll(x[0], steps(x[0])[x[1]]))
+    coarse = sorted(product(rows, range(0, columns, 8)), key=nll_on_grid)
     near = {(i + a, j + b) for i, j in coarse[:4] for a in range(-3, 4) for b in range(-8, 9)}
     for row, column in sorted(near):
         if 0 <= row < len(memories) and 0 <= column < columns:
-            nll(row, steps(row)[column])
+            nll_on_grid((row, column))
     for row in rows:  # the cache alone, as it is at any ν past the last step
         nll(row, 1.0)
     least = min(tried.values())

@@ -159,7 +159,8 @@ def _settings(table: pd.DataFrame, synthetic: pd.DataFrame) -> list[str]:
     """The columns that describe a subject, a session or a patch, and that the copy lacks."""
     harvests = harvests_of(table)
     of_the_real_subject = {*OUTCOMES, "source", "source_row", "trial", *synthetic.columns}
-    names = [x for x in table if x not in of_the_real_subject and not x.startswith("input_")]
+    names = [name for name in table if name not in of_the_real_subject]
+    names = [name for name in names if not name.startswith("input_")]
     return [name for name in names if harvests.is_per_patch(table[name])]
 
 

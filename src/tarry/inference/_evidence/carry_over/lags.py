@@ -24,24 +24,28 @@ _SAME_ORDER = 0.4  # their mean squared difference, in variances; unrelated orde
 
 
 class Slope(NamedTuple):
-    """One regressor's slope, as each half of the orders sees it: ``rise / run``."""
+    """One regressor's slope, ``covariance / variance``, in each half of the orders."""
 
     regressor: Floats  # what the other regressors leave of it, times each patch's weight
-    rise: Floats  # the first entry is for all the orders together
-    run: Floats
+    covariance: Floats  # with the stay; the first entry is for all the orders together
+    variance: Floats
 
     @property
     def p_below_zero(self) -> float:
-        return float(1 + np.sum(self.rise[1:] >= 0)) / len(self.rise)
+        return float(1 + np.sum(self.covariance[1:] >= 0)) / len(self.covariance)
 
     @property
     def p_either_side(self) -> float:
-        return min(1.0, 2 * min(self.p_below_zero, self._replace(rise=-self.rise).p_below_zero))
+        p_above_zero = self._replace(covariance=-self.covariance).p_below_zero
+        return min(1.0, 2 * min(self.p_below_zero, p_above_zero))
 
 
-def ratio_with_interval(rise: Floats, run: Floats) -> tuple[float, float, float]:
-    """The ratio for all orders, and the middle 95% of the halves'. One with no run has no bound."""
-    ratios = rise / np.where(run > 0, run, np.nan)
+def ratio_with_interval(numerator: Floats, denominator: Floats) -> tuple[float, float, float]:
+    """The ratio for all orders, and the middle 95% of the halves'.
+
+    A half whose denominator is not above zero sets no bound.
+    """
+    ratios = numerator / np.where(denominator > 0, denominator, np.nan)
     low = np.quantile(np.nan_to_num(ratios[1:], nan=-np.inf), 0.025, method="lower")
     high = np.quantile(np.nan_to_num(ratios[1:], nan=np.inf), 0.975, method="higher")
     return float(ratios[0]), float(low), float(high)
@@ -65,7 +69,7 @@ class Lags:
         self.distant = self._neighbours(richness, _DISTANT_LAGS)
         # Rich patches take longer, so tiredness follows them: hold the time spent fixed.
         time = patches.elapsed / (patches.elapsed.max() or 1)
-        self._held = np.array([self.within(x) for x in (time, time**2, richness, richness**2)])
+        self._held = np.array(list(map(self.within, (time, time**2, richness, richness**2))))
         self.stay = self.within(patches.stay)
         if np.abs(self.stay).max() <= 1e-9 * np.nanmax(patches.stay):
             raise Untestable("stays never vary within a session and kind of patch")
@@ -99,9 +103,8 @@ class Lags:
         """A patch beyond the session's ends counts as an average one."""
         session, place = self._patches.session, np.arange(len(richness))
         others = place - lags[:, None]
-        inside = (others == others.clip(0, place[-1])) & (
-            session.take(others, mode="clip") == session
-        )
+        inside = (others >= 0) & (others < len(richness))
+        inside &= session.take(others, mode="clip") == session
         return np.array([self.within(row) for row in inside * richness.take(others, mode="clip")])
 
     def _count_orders(self) -> int:

@@ -168,5 +168,10 @@ def _series(starts: np.ndarray, stays: np.ndarray, lengths: np.ndarray) -> Serie
     harvests = np.where(np.diff(session, prepend=-1), last + 1.0, np.diff(last, prepend=0))
     stay = np.where(stays[session, last], np.nan, harvests)
     return Series.of(
-        session // len(lengths), session, 0 * session, starts[session, last], stay, harvests
+        subject=session // len(lengths),
+        session=session,
+        condition=np.zeros_like(session),
+        richness=starts[session, last],
+        stay=stay,
+        spent=harvests,
     )

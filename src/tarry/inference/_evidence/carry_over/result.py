@@ -18,7 +18,7 @@ from tarry.inference._evidence.carry_over.lags import (
     ratio_with_interval,
 )
 from tarry.inference._evidence.carry_over.series import Untestable, series_of
-from tarry.inference._evidence.carry_over.weight import doses, widened
+from tarry.inference._evidence.carry_over.weight import predicted_changes, widened
 from tarry.inference._models.history import histories
 from tarry.inference._parallel import generator
 
@@ -125,7 +125,7 @@ def carry_over(
     table, rng = checked(table), generator(seed)
     if kappa is not None:
         number("kappa", kappa, 0.01, 0.9999)
-    subjects = [h for h in histories(table) if (h.stay == 0).any() and (h.stay == 1).any()]
+    subjects = [history for history in histories(table) if 0 in history.stay and 1 in history.stay]
     try:
         if not subjects:
             raise Untestable("no subject both stays and leaves")
@@ -135,12 +135,12 @@ def carry_over(
         return CarryOver(UNTESTABLE, str(why))
 
     width = bin_width(table)
-    rows_a_patch = sum(len(h.stay) for h in subjects) / len(patches.stay)
+    rows_a_patch = sum(len(history.stay) for history in subjects) / len(patches.stay)
     kappa = kappa or (FADING ** (1 / rows_a_patch) if width else PAPERS_KAPPA)
     past, future = slopes(lags)
     estimates = {
-        **_named("effect", ratio_with_interval(past.rise, past.run)),
-        **_named("placebo", ratio_with_interval(future.rise, future.run)),
+        **_named("effect", ratio_with_interval(past.covariance, past.variance)),
+        **_named("placebo", ratio_with_interval(future.covariance, future.variance)),
         "placebo_p_value": future.p_either_side,
         "unit": stay_unit(table),
         "kappa": kappa,
@@ -151,9 +151,9 @@ def carry_over(
         reason = "the negative control failed, as stays also depend on the patches still to come"
         return CarryOver(verdict, reason, **estimates)
 
-    dose = lags.within(doses(subjects, patches, kappa, width))
-    run = lags.by_half(past.regressor * lags.without((faded(lags.future),), dose))
-    weights = _named("weight", widened(*ratio_with_interval(-past.rise, -run)))
+    predicted = lags.within(predicted_changes(subjects, patches, kappa, width))
+    on_predicted = lags.by_half(past.regressor * lags.without((faded(lags.future),), predicted))
+    weights = _named("weight", widened(*ratio_with_interval(-past.covariance, -on_predicted)))
     return CarryOver(verdict, p_value=past.p_below_zero, **weights, **estimates)
 
 
@@ -179,5 +179,5 @@ def _kernel(lags: Lags) -> pd.DataFrame:
     neighbours, rows = np.vstack([lags.future[::-1], lags.past]), []
     for index, lag in enumerate([*-LAGS[::-1], *LAGS]):
         slope = lags.slope(neighbours[index], np.delete(neighbours, index, axis=0), lags.distant)
-        rows.append((lag, *ratio_with_interval(slope.rise, slope.run)))
+        rows.append((lag, *ratio_with_interval(slope.covariance, slope.variance)))
     return pd.DataFrame(rows, columns=_KERNEL)

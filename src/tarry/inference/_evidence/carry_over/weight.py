@@ -1,8 +1,9 @@
 """From a change in stays to the leak weight λ, which is 0 for the MVT and 1 for the Leaky MVT.
 
 A forager whose threshold follows a share λ of its running average would change each stay by λ
-times a *dose*: how far the average stood from usual on arrival, times how much a stay yields to the
-threshold. So λ is what earlier richness does to the stay, over what it does to the dose.
+times a predicted change: how far the average stood from usual on arrival, times how much a stay
+yields to the threshold. So λ is the effect of earlier richness on the stay, over its effect on that
+predicted change.
 """
 
 from collections.abc import Sequence
@@ -15,19 +16,20 @@ from tarry.inference._evidence.carry_over.series import Series
 from tarry.inference._models.history import Recorded
 
 _MOST_STEPS = 25
-_DOSE_ERROR = 0.1  # doses are a linear approximation, and in simulations err by up to this share
+_LINEAR_ERROR = 0.1  # the prediction is linear, and in simulations errs by up to this share
 
 
 def widened(weight: float, low: float, high: float) -> tuple[float, float, float]:
-    """λ's interval, allowing for error in the doses. Neither end changes its sign."""
-    return weight, low - _DOSE_ERROR * abs(low), high + _DOSE_ERROR * abs(high)
+    """λ's interval, allowing for error in the predicted changes. Neither end changes its sign."""
+    return weight, low - _LINEAR_ERROR * abs(low), high + _LINEAR_ERROR * abs(high)
 
 
-def doses(
+def predicted_changes(
     subjects: Sequence[Recorded], patches: Series, kappa: float, width: float | None
 ) -> Floats:
     """Each patch's change of stay for each unit of λ: in seconds, if rows are bins of ``width``."""
-    rows, on_arrival, score = np.hstack([_by_patch(h, kappa, bool(width)) for h in subjects])
+    by_subject = [_by_patch(history, kappa, bool(width)) for history in subjects]
+    rows, on_arrival, score = np.hstack(by_subject)
     longer = (width or 1) * (rows - mean_by(patches.cell, rows))
     # A mean's derivative is its covariance with the score.
     covariance = np.bincount(patches.cell, longer * score) / (np.bincount(patches.cell) - 1).clip(1)
@@ -64,7 +66,7 @@ def _fit(history: Recorded, average: Floats) -> tuple[float, float, Floats]:
         p_stay = expit(log_odds)
         weight = known * p_stay * (1 - p_stay) + 1e-9
         target = log_odds + np.nan_to_num(history.stay - p_stay) / weight
-        totals = np.array([np.bincount(session, weight * x) for x in (*rows, target)])
+        totals = np.array([np.bincount(session, weight * row) for row in (*rows, target)])
         means = totals / np.bincount(session, weight)
         centred = rows - means[:2, session]
         slopes = np.linalg.pinv(weight * centred @ centred.T) @ (weight * centred @ target)
