@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tarry._arrays import Codes
 from tarry._errors import InputError
 from tarry._phrases import listed, quoted
 from tarry.inference._estimation.expressions import Evaluator
@@ -40,7 +39,7 @@ class Variable:
             self.categories, values = list(map(str, factor.categories)), factor.codes
         self.values = values.astype(float)
         self.mean, self.sd = evaluator.mean_and_sd(self.values)
-        self.within = self.changes_within(evaluator.subject)
+        self.within = bool(pd.Series(self.values).groupby(evaluator.subject).nunique().max() > 1)
         self.distinct, codes = np.unique(self.values, return_inverse=True)
         self.low, self.high = self.distinct[[0, -1]]
         #: A factor's, or those of a number with only two values. A covariate has none.
@@ -51,9 +50,6 @@ class Variable:
         counts = pd.Series(evaluator.subject).groupby(codes).nunique()
         self.subjects = dict(zip(self.levels, counts, strict=False))  # who have each level
         self._check_levels()
-
-    def changes_within(self, groups: Codes) -> bool:
-        return bool(pd.Series(self.values).groupby(groups).nunique().max() > 1)
 
     def _on_each_row(self) -> Any:
         name = quoted(self.name)
