@@ -59,7 +59,8 @@ def test_headers_in_any_case_and_spacing(tmp_path, spell):
 
 @pytest.mark.parametrize(
     ("name", "header"),
-    [("subject", x) for x in ("participant", "subjID", "subject_id", "ID")] + [("session", "day")],
+    [("subject", x) for x in ("participant", "subjID", "subject_id", "ID", "subjs", "child")]
+    + [("session", "day")],
 )
 def test_subjects_and_sessions_under_another_header_are_asked_about(tmp_path, name, header):
     frame = BARE.rename(columns={name: header})
@@ -147,6 +148,14 @@ def test_trial_numbers_give_the_order_and_show_up_instructions():
     shuffled = pd.concat([screens, CLEAN.sample(frac=1, random_state=0)])
     assert_same(read_two_step(shuffled))
     assert_same(read_two_step(BARE.assign(trial_nr=CLEAN["trial"] % 20)))
+
+
+def test_a_column_that_only_looks_like_the_trial_does_not_reorder_the_rows():
+    frame = BARE.assign(trial_id=101 - CLEAN["trial"])
+    table = read_two_step(frame)
+    assert_same(table)
+    assert "--column trial=trial_id" in account(table)
+    assert read_two_step(frame, columns={"trial": "trial_id"})["trial_id"].iloc[0] == 1
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def estimates(table, formula):
         *("a * b * C(c)", "b:C(c)", "a:b:C(c)", "a + a:b:C(c)", "a / b", "(a + b) / x", "b:x"),
         *("a * b:x", "x:y + b * x", "(a + b + x)**2", "(a + b + x)^3 - a:b:x", "a + 1 + I(x * y)"),
         *("a:b + b:C(c)", "b + a:b:C(c)", "a:b:x", "a:C(c) + a:b:C(c)", "a / b / C(c)"),
-        "+a + b",
+        *("+a + b", "a %in% b", "a * b %in% C(c)", "(a + b)**2:x", "a + {x * y}"),
     ],
 )
 def test_terms_and_columns_are_formulaics(cells, right):
@@ -70,6 +70,19 @@ def test_every_form_that_a_release_took_has_formulaics_values(cells, right):
     expected = model_matrix(right, cells).to_numpy()[:, 1:]
     found = matrix(one_row_each, right).to_numpy()[:, 1:]
     assert found - found[0] == pytest.approx(expected - expected[0])
+
+
+def test_levels_from_whole_numbers_are_named_as_whole_numbers(cells):
+    assert list(matrix(cells, "C(c % 2) + C(age // 40)"))[1:] == ["c % 2[T.1]", "age // 40[T.1]"]
+
+
+def test_real_values_are_not_taken_for_missing_value_codes(cells):
+    cells = cells.assign(day=cells.c.map({1: -14, 2: 0, 5: 1}), dose=cells.c.replace(5, 99))
+    assert list(matrix(cells, "day")) == ["Intercept", "day"]
+    assert list(matrix(cells, "C(dose)"))[1:] == ["dose[T.2]", "dose[T.99]"]
+    with pytest.raises(InputError, match=r"write number\(dose\)"):
+        matrix(cells, "dose")
+    assert np.ptp(matrix(cells, "number(dose)").iloc[:, 1]) == pytest.approx(98)
 
 
 def test_the_result_lists_the_columns_that_were_used(table):

@@ -128,3 +128,60 @@ def test_the_user_may_state_the_noise_and_the_limit():
         table_of(rewards, kinds, stays, harvest_limit=1)
     with pytest.raises(InputError, match="compounding"):
         table_of(rewards, kinds, stays, noise="pink")
+
+
+def two_groups(means, chance, seed=0):
+    """Six subjects meet each row of means, and all take its best number of harvests."""
+    rng = np.random.default_rng(seed)
+    best = np.array([best_counts(row[None])[1][0] for row in means])
+    group = np.arange(2400) // 1200
+    noisy = means[group] * rng.normal(1, 0.2, (2400, len(DEPTH)))
+    rewards = 1.0 * (rng.random(noisy.shape) < means[group]) if chance else noisy
+    patch, depth = np.nonzero(best[group][:, None] > DEPTH)
+    harvests = {"subject": patch // 200, "group": group[patch], "patch": patch}
+    frame = pd.DataFrame(harvests).assign(reward=rewards[patch, depth], depth=depth)
+    return frame.assign(duration=1.0, travel_time=TRAVEL), best
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.parametrize("chance", [True, False])
+@pytest.mark.parametrize(
+    ("starts", "factors"), [((0.9, 0.3), (0.88, 0.88)), ((0.9, 0.9), (0.7, 0.9))], ids=str
+)
+def test_groups_that_met_different_patches_each_get_their_own(starts, factors, chance, labelled):
+    means = np.c_[list(starts)] * np.c_[list(factors)] ** DEPTH
+    frame, best = two_groups(means, chance)
+    table = read_decisions(frame if labelled else frame.drop(columns="group"))
+    optimal = overharvesting(table).optimal_harvests.to_numpy().reshape(2, 6).mean(axis=1)
+    assert optimal == pytest.approx(best, abs=0.6)
+    if chance:
+        expected = table.next_reward.groupby([frame.group, frame.depth]).mean()
+        assert expected[:, 0].tolist() == pytest.approx(means[:, 1], abs=0.03)
+    else:
+        who = "group" if labelled else "subject"
+        assert f"for each {who} apart" in table.attrs["patches"]
+
+
+def test_groups_that_met_the_same_patches_share_one_optimum():
+    frame, _ = two_groups(0.9 * np.c_[[0.88, 0.88]] ** DEPTH, chance=False)
+    table = read_decisions(frame)
+    assert "apart" not in table.attrs["patches"]
+    assert np.ptp(overharvesting(table).optimal_reward_rate) < 1e-9
+
+
+@pytest.mark.parametrize(
+    "means", [5 * 0.88**DEPTH, (6 - 0.4 * DEPTH).clip(0)], ids=["factor", "step"]
+)
+def test_a_noisy_first_reward_in_whole_numbers_is_not_a_kind_of_patch(means):
+    frame, best = two_groups(np.array([means, means]), chance=False)
+    table = read_decisions(frame.assign(reward=frame.reward.round()))
+    assert "depending on" not in table.attrs["patches"]
+    assert overharvesting(table).optimal_harvests.tolist() == pytest.approx([best[0]] * 12, abs=0.1)
+
+
+@pytest.mark.parametrize("cell", [False, 0, "none", 2])
+def test_a_users_own_column_called_harvest_limit_changes_nothing(cell):
+    frame, _ = two_groups(FACTOR[:2], chance=False)
+    table = read_decisions(frame.assign(harvest_limit=cell))
+    assert ("harvest_limit is not used" in table.attrs["patches"]) == (cell == 2)
+    assert overharvesting(table).equals(overharvesting(read_decisions(frame), "condition"))

@@ -155,6 +155,13 @@ def test_a_released_folder_is_set_aside_whole(tarry, release):
     assert contents(Path("kept")) == before and matches_its_manifest()
 
 
+@pytest.mark.parametrize("release", ["fa2a1fd", "8bdccbc"])
+def test_a_released_folder_is_recognised_without_its_report(tarry, release):
+    shutil.copytree(RELEASED / release / "results", OUT)
+    (OUT / "report.html").unlink()
+    assert "earlier-results-1" in tarry(QUICK_FIT)
+
+
 def test_every_file_can_be_written_again_even_with_a_line_break_in_a_header(tarry):
     tarry("simulate --subjects 8 --decisions 100 --out demo.csv")
     table = pd.read_csv("demo.csv")

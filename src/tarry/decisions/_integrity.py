@@ -13,7 +13,7 @@ from tarry.decisions._raw_table import LEAVE, NO_CHOICE, STAY, RawTable, Session
 
 # Between next_reward and what followed: short of a doubling, but beyond any likely error.
 SUSPECT_RATIO = 1.8
-_USUAL_CODES = (77, 88, 99, 777, 888, 997, 998, 999, 8888, 9998, 9999, 32767, 32768, 99999, 999999)
+USUAL_CODES = (77, 88, 99, 777, 888, 997, 998, 999, 8888, 9998, 9999, 32767, 32768, 99999, 999999)
 _REFRESH = (
     "Put reward, next_reward and any initial_reward in the same unit, or derive next_reward afresh "
     f"by reading with {mapping('next_reward', None)}."
@@ -123,7 +123,7 @@ def count(sessions: Sessions, choices: np.ndarray, starts: np.ndarray) -> str:
 
 def missing_value_codes(values: np.ndarray) -> np.ndarray:
     """Which values are whole numbers far outside the rest, as −999 is among ages or rewards."""
-    usual = np.isin(np.abs(values), _USUAL_CODES)
+    usual = np.isin(np.abs(values), USUAL_CODES)
     low = np.fmin.reduce(values[~usual], initial=0)
     high = np.fmax.reduce(values[~usual], initial=0)
     if high == 0:

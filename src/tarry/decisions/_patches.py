@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from tarry._arrays import Codes, Floats, mean_by
-from tarry._errors import InputError
 from tarry.decisions._depletion import Line, fit_line, value_range
 from tarry.decisions._harvests import Harvests, group_codes, harvests_of
 from tarry.decisions._table import once_per_table
@@ -22,6 +22,8 @@ NOISES = {
     "independent": "with noise that is independent from harvest to harvest",
     "chance": "on average, as rewards come by chance",
 }
+_BY_DEPTH = ("independent", "chance")
+_SETTINGS = ["condition", "patch_type", "initial_reward", "next_reward"]  # which mark a kind
 _MOST_SETTINGS = 10  # first rewards with more values than this are not kinds of patch
 _ROUNDING = 0.01  # as a share of the mean reward
 _FEWEST_AT_LIMIT = 3  # fewer could be missed choices
@@ -41,12 +43,12 @@ class Patches:
     # How the table's own next_reward goes on: from the reward, or else from the last next_reward.
     next_reward_line: Line
     next_reward_by_depth: bool
-    has_hidden_kinds: bool
+    remarks: list[str]  # sentences for the account
 
     @property
     def by_depth(self) -> bool:
         """Whether the next reward depends on the harvest's number, and not on the last reward."""
-        return self.noise in ("independent", "chance")
+        return self.noise in _BY_DEPTH
 
     @cached_property
     def can_rise(self) -> bool:
@@ -89,11 +91,7 @@ class Patches:
         text += f"{NOISES[self.noise]}."
         if len(limits := self.limit[np.isfinite(self.limit)]):
             text += f" A limit of {value_range(limits)} harvests ends a patch."
-        if self.noise == "chance" and not self.next_reward_by_depth:
-            text += " Check next_reward: it should then depend only on the harvest's number."
-        if self.has_hidden_kinds:
-            text += " They also differ in richness, which is only roughly known without patch_type."
-        return text
+        return " ".join([text, *self.remarks])
 
 
 @once_per_table
@@ -103,33 +101,43 @@ def describe_patches(table: pd.DataFrame) -> Patches:
     reward, next_reward = harvests.reward, harvests.next_reward
     patch, later = harvests.patch, harvests.later
     openings = _openings(table, harvests)
-    kind = group_codes(openings, ["condition", "patch_type", "initial_reward", "next_reward"])
+    kind = group_codes(openings, _SETTINGS)
+    rounding, remarks = _ROUNDING * np.abs(reward).mean(), []
+
+    def goes_by_depth(values: Floats, kind: Codes) -> bool:
+        return np.abs(values - mean_by(_cells(harvests, kind), values)).max() <= 1e-7 * rounding
+
+    fixed = goes_by_depth(reward, kind)
+    paid_as_stated = np.abs(next_reward[later - 1] - reward[later]).max(initial=0) <= rounding
+    noise = _given_noise(table) or _estimate_noise(harvests, kind, fixed or paid_as_stated)
+    if noise in _BY_DEPTH and not goes_by_depth(next_reward, kind):
+        settings = _settings_that_matter(harvests, openings, "initial_reward" in table)
+        kind = group_codes(openings, settings)
+        for name in sorted({"group", "subject"}.intersection(settings)):
+            remarks.append(f"They are described for each {name} apart, as the rewards differ.")
     groupings = {
         "study": np.zeros_like(kind),
         "kind of patch": kind,
         "subject": group_codes(openings.assign(kind=kind), ["subject", "kind"]),
         "patch": np.arange(len(kind)),
     }
-    # Harvests at the same depth in the same kind of patch share a cell.
-    cell = pd.factorize(kind[patch] * len(reward) + harvests.depth)[0]
-    rounding = _ROUNDING * np.abs(reward).mean()
-
-    def depends_only_on_depth(values: Floats) -> bool:
-        return np.abs(values - mean_by(cell, values)).max() <= 1e-7 * rounding
-
-    fixed = depends_only_on_depth(reward)
-    next_reward_by_depth = not fixed and depends_only_on_depth(next_reward)
+    next_reward_by_depth = not fixed and goes_by_depth(next_reward, kind)
     if next_reward_by_depth:
         stated = fit_line(next_reward[later - 1], next_reward[later], patch[later], groupings)
     else:
         stated = fit_line(reward, next_reward, patch, groupings)
 
-    paid_as_stated = np.abs(next_reward[later - 1] - reward[later]).max(initial=0) <= rounding
-    noise = _given_noise(table) or _estimate_noise(harvests, cell, fixed or paid_as_stated)
-    if noise in ("independent", "chance") and next_reward_by_depth:
+    cell = _cells(harvests, kind)
+    if noise in _BY_DEPTH and next_reward_by_depth:
         depletion, expected_next = stated, next_reward
-    elif noise in ("independent", "chance"):
+    elif noise in _BY_DEPTH:
         depletion, expected_next = _mean_curves(harvests, cell, groupings, stated, noise)
+        if noise == "chance":
+            remarks.append("Check next_reward: it should then depend only on the harvest's number.")
+        elif not goes_by_depth(expected_next, kind):
+            remarks.append(
+                "They also differ in richness, which is only roughly known without patch_type."
+            )
     elif paid_as_stated:
         depletion, expected_next = stated, next_reward
     else:
@@ -141,29 +149,60 @@ def describe_patches(table: pd.DataFrame) -> Patches:
             expected_next = following.transform("mean").fillna(pd.Series(expected_next)).to_numpy()
         if np.abs(expected_next[later - 1] - reward[later]).max() <= rounding:
             noise = "none"
+    limit = _given_limits(table, harvests)
+    if (harvests.length > limit).any():
+        remarks.append("The column harvest_limit is not used, as some patches are longer than it.")
+        limit = np.full_like(limit, np.inf)
     return Patches(
         harvests=harvests,
         kind=kind,
-        limit=_limits(table, harvests, openings),
+        limit=_estimate_limits(table, harvests, openings) if np.isinf(limit).all() else limit,
         noise=noise,
         depletion=depletion,
         expected=np.where(harvests.first, mean_by(cell, reward), np.roll(expected_next, 1)),
         expected_next=expected_next,
         next_reward_line=stated,
         next_reward_by_depth=next_reward_by_depth,
-        has_hidden_kinds=noise == "independent" and not depends_only_on_depth(expected_next),
+        remarks=remarks,
     )
 
 
 def _openings(table: pd.DataFrame, harvests: Harvests) -> pd.DataFrame:
     """For each patch, the settings that mark its kind. One that does not apply is 0 throughout."""
     first_rows = table.iloc[harvests.first_rows]
-    openings = first_rows.reindex(columns=["subject", "condition", "patch_type"], fill_value=0)
+    labels = ["subject", "group", "condition", "patch_type"]
+    openings = first_rows.reindex(columns=labels, fill_value=0)
     most = min(_MOST_SETTINGS, 1 + np.sqrt(len(openings)))
     for name in ("initial_reward", "next_reward"):
         values = first_rows[name if name in table else "reward"]
         openings[name] = values if values.nunique() <= most else 0
     return openings
+
+
+def _cells(harvests: Harvests, kind: Codes) -> Codes:
+    """A number shared by the harvests at the same depth in the same kind of patch."""
+    return pd.factorize(kind[harvests.patch] * len(harvests.depth) + harvests.depth)[0]
+
+
+def _settings_that_matter(
+    harvests: Harvests, openings: pd.DataFrame, has_initial_reward: bool
+) -> list[str]:
+    """The user's labels, and whatever else makes a clear difference to a patch's later rewards.
+
+    A first reward may be only noise, and groups or subjects may have met different patches. A sum
+    of residuals averages zero whenever the subject leaves. The exception is richness with no label,
+    where choosier subjects stay in richer patches; describing them apart then does no harm.
+    """
+    settings = _SETTINGS[:3] if has_initial_reward else _SETTINGS[:2]
+    for name in [*_SETTINGS[len(settings) :], "group", "subject"]:
+        cell = _cells(harvests, group_codes(openings, settings))
+        residuals = np.where(harvests.first, 0, harvests.reward - mean_by(cell, harvests.reward))
+        by_patch, level = np.bincount(harvests.patch, residuals), group_codes(openings, [name])
+        variances = np.bincount(level, by_patch**2).clip(1e-300)
+        chi_squared = np.sum(np.bincount(level, by_patch) ** 2 / variances)
+        if level.any() and chdtrc(level.max(), chi_squared) < 0.001:
+            settings.append(name)
+    return settings
 
 
 def _given_noise(table: pd.DataFrame) -> str | None:
@@ -172,7 +211,7 @@ def _given_noise(table: pd.DataFrame) -> str | None:
     return given[0] if len(given) == 1 and given[0] in NOISES else None
 
 
-def _estimate_noise(harvests: Harvests, cell: Codes, predictable: bool) -> str:
+def _estimate_noise(harvests: Harvests, kind: Codes, predictable: bool) -> str:
     reward, later = harvests.reward, harvests.later
     before, after = reward[later - 1], reward[later]
     # Rewards come by chance if an empty harvest is often followed by a full one.
@@ -185,7 +224,7 @@ def _estimate_noise(harvests: Harvests, cell: Codes, predictable: bool) -> str:
     # The slope of one surprise on the last is then near -factor / 2, and otherwise it is zero.
     factor = after.sum() / (before.sum() or 1)
     surprise = np.where(harvests.first, 0, reward - factor * np.roll(reward, 1))
-    surprise -= mean_by(cell, surprise)
+    surprise -= mean_by(_cells(harvests, kind), surprise)
     earlier = surprise[later - 1]
     reverts = earlier @ surprise[later] < -factor / 4 * (earlier @ earlier)
     return "independent" if reverts else "compounding"
@@ -201,8 +240,9 @@ def _mean_curves(
     """
     reward, patch, depth, later = harvests.reward, harvests.patch, harvests.depth, harvests.later
     kind = groupings["kind of patch"][patch]
-    # By chance, the first reward is often certain, and next_reward must not use later rewards.
-    pairs = later[depth[later] > 1] if noise == "chance" else later
+    # The first reward is left out, as it is often certain, or has served to sort the patches.
+    pairs = later[depth[later] > 1]
+    # By chance, next_reward is made from these means, and so must not use a patch's later rewards.
     richness = np.ones(len(reward)) if noise == "chance" else _hidden_richness(harvests, cell)
     means = richness * mean_by(cell, reward) / mean_by(cell, richness)
     by_kind = {name: groupings[name] for name in ("study", "kind of patch")}
@@ -240,19 +280,20 @@ def _hidden_richness(harvests: Harvests, cell: Codes) -> Floats:
     return richness
 
 
-def _limits(table: pd.DataFrame, harvests: Harvests, openings: pd.DataFrame) -> Floats:
+def _given_limits(table: pd.DataFrame, harvests: Harvests) -> Floats:
+    """A cell that holds no number from 1 up, such as 0 or "none", sets no limit."""
+    given = table.reindex(columns=["harvest_limit"]).iloc[harvests.last_rows, 0]
+    limit = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    return np.where(limit >= 1, np.floor(limit), np.inf)
+
+
+def _estimate_limits(table: pd.DataFrame, harvests: Harvests, openings: pd.DataFrame) -> Floats:
     """At a limit, the longest patches of a kind all end with no choice, inside their session."""
     length = harvests.length
-    if "harvest_limit" in table:
-        given = table["harvest_limit"].iloc[harvests.last_rows].fillna(np.inf)
-        limit = pd.to_numeric(given, errors="coerce").to_numpy(float)
-        if not (length <= limit).all():
-            raise InputError("harvest_limit must be a number, and no patch may be longer than it.")
-        return np.floor(limit)
     chose = table["choice"].notna().to_numpy()[harvests.last_rows]
     interrupted = ~chose & ~harvests.ends_session
     limit = np.full(len(length), np.inf)
-    for names in (["condition"], ["patch_type", "initial_reward"], list(openings)[1:]):
+    for names in (["condition"], ["patch_type", "initial_reward"], _SETTINGS):
         group = group_codes(openings, names)
         longest = pd.Series(length).groupby(group).transform("max").to_numpy()
         limited = np.bincount(group, (length == longest) & interrupted) >= _FEWEST_AT_LIMIT

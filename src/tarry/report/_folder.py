@@ -29,6 +29,7 @@ LONGEST_WAIT = 60  # seconds, for another run to finish writing
 # its files were edited since, so they are set aside and not deleted.
 _MARKS_OF_EARLY_FORMATS = {
     "report.html": b"<title>Stay-or-leave analysis",
+    "fits.csv": b"subject,model,n_decisions,nll,aic,bic,cv_nll,warning,",
     "power.csv": b"decisions,subjects,power,power_se,",
 }
 

@@ -128,9 +128,14 @@ def read_foraging(given: Any, options: Options) -> pd.DataFrame:
     columns = {name: raw.columns[name] for name in _ORDER if name in raw}
     table = pd.DataFrame(columns | raw.others | {name: raw.columns[name] for name in TRACE})
     counts = _integrity.count(sessions, choices, starts)
-    patches = describe_patches(table).account
+    patches = describe_patches(table)
+    if (longest := patches.harvests.length.max()) > (options.harvest_limit or longest):
+        raise raw.refusal(
+            f"a patch has {longest:,} harvests, but no patch may be longer than "
+            f"{option('harvest_limit')}."
+        )
     table.attrs = updated_account(
-        attrs, raw.notes, next_reward_origin=origin, patches=patches, counts=counts
+        attrs, raw.notes, next_reward_origin=origin, patches=patches.account, counts=counts
     )
     table.attrs["next_reward_rule"] = list(rule) if rule else None
     table.attrs["totals"] = totals(raw["reward"], raw["next_reward"])

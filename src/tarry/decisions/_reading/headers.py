@@ -16,8 +16,8 @@ NOT_A_TABLE = (
 )
 FILE_NAME = "source"  # the header that stands for the name of the file
 _SUBJECT = (
-    "(subjects?|subj|sub|sbj|participant|ppt|pp|vp|animal|rat|mouse|monkey|bird|fish|individual"
-    "|agent|person|patient|player|worker|user|respondent|volunteer|prolific|mturk)"
+    "(subject|subj|sub|sbj|participant|ppt|ptp|pp|vp|animal|rat|mouse|monkey|bird|fish|individual"
+    "|agent|person|child|patient|player|worker|user|respondent|volunteer|prolific|mturk)s?"
 )
 _ID = " ?(p?id|name|code|label|number|num|no|nr|n|index|idx)?"
 _LOOKALIKES = {

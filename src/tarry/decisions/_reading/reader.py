@@ -11,6 +11,7 @@ from pandas.api.types import infer_dtype, is_any_real_numeric_dtype, is_numeric_
 
 from tarry._errors import InputError
 from tarry._phrases import check_size, counted, listed, mapping, quoted
+from tarry.decisions._names import letters
 from tarry.decisions._raw_table import FRAME, RawTable, Sessions
 from tarry.decisions._reading import cells
 from tarry.decisions._reading.columns import read_columns
@@ -57,7 +58,7 @@ def read_rows(given: Any, options: Options) -> tuple[RawTable, bool]:
         participants.join(raw)
     if "reading" not in attrs_of(given):
         _open_account(raw)
-    if not already_read:
+    if not already_read and (options.schema.sorts_by_lookalike or names_the_trial(raw, options)):
         _sort_by_trial(raw)
     return raw, already_read
 
@@ -142,6 +143,11 @@ def _check_lookalikes(raw: RawTable, options: Options) -> None:
                 f"Memory runs on from one {quoted(header)} to the next; "
                 f"{mapping(name, header)} would restart it."
             )
+
+
+def names_the_trial(raw: RawTable, options: Options) -> bool:
+    """Whether the user says which column is the trial, so that it was not guessed."""
+    return "trial" in options.columns or letters(raw.headers.get("trial", "")) == "trial"
 
 
 def trial_numbers(raw: RawTable) -> np.ndarray:

@@ -39,6 +39,7 @@ class Schema(NamedTuple):
     reserved: tuple[str, ...] = ()  # a user's other column of such a name is renamed input_NAME
     subject_from_file: bool = False  # whether a file with no subject column is one subject
     exact_header_wins: bool = False  # whether reward is read, unasked, beside Reward (points)
+    sorts_by_lookalike: bool = True  # whether a column such as trial_id may reorder the rows
     #: Given the position of each name's column, refuses a source that lacks one, or amends them.
     choose_columns: Callable[[Source, dict[str, int], Any], None] = lambda *_: None
     #: Marks the rows that are not trials, such as the instructions that a task program logs.

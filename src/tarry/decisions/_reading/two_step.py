@@ -7,12 +7,11 @@ import pandas as pd
 
 from tarry._errors import InputError
 from tarry._phrases import counted, listed, mapping
-from tarry.decisions._names import standard_name
 from tarry.decisions._provenance import updated_account
 from tarry.decisions._raw_table import RawTable, Sessions
 from tarry.decisions._reading.cells import MISSING, as_code, distinct, is_blank
 from tarry.decisions._reading.options import Options
-from tarry.decisions._reading.reader import attrs_of, read_rows, trial_numbers
+from tarry.decisions._reading.reader import attrs_of, names_the_trial, read_rows, trial_numbers
 from tarry.decisions._reading.schema import Schema, Source
 from tarry.inference._models.two_step_table import COLUMNS, COMMON, FIRST_CODES, too_few_common
 
@@ -54,6 +53,7 @@ TWO_STEP = Schema(
     reserved=_NAMES,
     subject_from_file=True,
     exact_header_wins=True,
+    sorts_by_lookalike=False,
     choose_columns=_choose_columns,
     other_rows=_other_rows,
 )
@@ -101,8 +101,7 @@ def _number_trials(raw: RawTable, sessions: Sessions, options: Options) -> None:
         faulty = np.isnan(trial) | (~sessions.first & (trial <= trial[sessions.previous]))
         if not faulty.any():
             return
-        header = raw.headers.get("trial", "trial")
-        if "trial" in options.columns or standard_name(header, _NAMES):
+        if names_the_trial(raw, options):
             raw.refuse(
                 faulty,
                 "trial",
@@ -110,7 +109,11 @@ def _number_trials(raw: RawTable, sessions: Sessions, options: Options) -> None:
                 f"starts here, pass {mapping('session')}. If the count restarts while learning "
                 f"goes on, leave it unread with {mapping('trial', None)}.",
             )
-        raw.note(f"Column {header!r} does not rise within each session, so it is not the trial.")
+        header = raw.headers["trial"]
+        raw.note(
+            f"Column {header!r} does not rise within each session, so it is not the trial. To "
+            f"sort the rows by it, pass {mapping('trial', header)}."
+        )
     raw["trial"] = raw.columns["subject"].groupby(sessions.session).cumcount() + 1
 
 

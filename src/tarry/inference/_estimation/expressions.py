@@ -10,7 +10,7 @@ import pandas as pd
 from tarry._arrays import Floats, Mask
 from tarry._errors import InputError
 from tarry._phrases import counted, listed, quoted
-from tarry.decisions._integrity import missing_value_codes
+from tarry.decisions._integrity import USUAL_CODES, missing_value_codes
 from tarry.inference._estimation.formulas import check_column
 
 _OPERATORS: dict[type, np.ufunc] = {
@@ -28,6 +28,14 @@ _OPERATORS: dict[type, np.ufunc] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
+
+
+def _arithmetic(operation: np.ufunc, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """In floats, which do not overflow. Whole numbers stay whole, as they may name levels."""
+    result = operation(left, right, dtype=float)
+    of_integers = np.result_type(left, right).kind == "i" and operation is not np.divide
+    exact = np.all((np.abs(result) < 2**53) & (result % 1 == 0))
+    return result.astype(int) if of_integers and exact else result
 
 
 def _literal(option: ast.expr) -> float:
@@ -63,8 +71,11 @@ class Evaluator:
         within = np.average((values - means[self.subject]) ** 2, weights=self._weights)
         return means.mean(), np.sqrt(means.var(ddof=ddof) + within)
 
-    def value(self, node: ast.expr, known: Mapping[str, float]) -> Any:
-        """``known`` gives values to use in place of the table's, by an expression's text."""
+    def value(self, node: ast.expr, known: Mapping[str, float], as_written: bool = False) -> Any:
+        """``known`` gives values to use in place of the table's, by an expression's text.
+
+        A column that is taken ``as_written`` may hold a number such as 99 that is no missing value.
+        """
         if (text := ast.unparse(node)) in known:
             return known[text]
 
@@ -72,7 +83,7 @@ class Evaluator:
             values = self.value(operand, known)
             if isinstance(values, pd.Categorical):
                 raise TypeError(f"{quoted(ast.unparse(operand))} holds labels")
-            return np.asarray(values, float)  # whole numbers would overflow
+            return np.asarray(values, int if np.asarray(values).dtype.kind == "i" else float)
 
         def truth(operand: ast.expr) -> Floats:
             # Python reads x > 1 & y as x > (1 & y), which is never what was meant.
@@ -87,7 +98,7 @@ class Evaluator:
             case ast.Constant(constant):
                 return constant
             case ast.Name(header):
-                return self._column(header)
+                return self._column(header, as_written)
             case ast.UnaryOp(ast.USub(), operand):
                 return -number(operand)
             case ast.UnaryOp(ast.UAdd(), operand):
@@ -99,7 +110,7 @@ class Evaluator:
             case ast.BinOp(_, ast.Pow(), ast.UnaryOp(ast.Invert())):
                 pass  # a colon, which joins terms and is not arithmetic
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                return _OPERATORS[type(operator)](number(left), number(right))
+                return _arithmetic(_OPERATORS[type(operator)], number(left), number(right))
             case ast.Compare(left, [operator], [right]) if type(operator) in _OPERATORS:
                 compare = _OPERATORS[type(operator)]
                 sides = self.value(left, known), self.value(right, known)
@@ -115,7 +126,7 @@ class Evaluator:
                     case "I":
                         return self.value(argument, known)
                     case "number":
-                        return np.asarray(self.value(argument, known), float)
+                        return np.asarray(self.value(argument, known, as_written=True), float)
                     case "log" | "np.log":
                         return np.log(number(argument))
         raise InputError(
@@ -136,7 +147,7 @@ class Evaluator:
             scale = np.sqrt(sd**2 + (mean - origin) ** 2 * subjects / (subjects - ddof))
         return (values - origin) / (scale or 1)
 
-    def _column(self, header: str) -> Any:
+    def _column(self, header: str, as_written: bool) -> Any:
         check_column(header, list(self._table))
         column = self._table[header]
         fill = "Fill the gaps, with a label such as 'control' if they mean no treatment"
@@ -146,9 +157,11 @@ class Evaluator:
         if not pd.api.types.is_numeric_dtype(column):
             return pd.Categorical(column.astype(str))
         numbers = column.to_numpy(float)
-        coded = missing_value_codes(numbers)
-        code = f"{numbers[coded.argmax()]:g}, which looks like a code for a missing value,"
-        self._refuse(header, coded, code, "Correct it")
+        if not as_written:
+            coded = missing_value_codes(numbers) & np.isin(np.abs(numbers), USUAL_CODES)
+            code = f"{numbers[coded.argmax()]:g}, which looks like a code for a missing value,"
+            remedy = f"If it is a real value, write number({header}). If not, correct it"
+            self._refuse(header, coded, code, remedy)
         return column.to_numpy(int) if pd.api.types.is_integer_dtype(column) else numbers
 
     def _refuse(self, header: str, rows: Mask, fault: str, remedy: str) -> None:

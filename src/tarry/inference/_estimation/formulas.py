@@ -18,7 +18,7 @@ from tarry._phrases import listed, quoted
 MOST_TERMS = 24
 _MOST_NODES = 400
 # Python has no operator that binds as tightly as R's colon, so a:b is parsed as a ** ~b.
-_IN_PYTHON = {":": "**~", "%in%": "**~", "^": "**", "{": "I(", "}": ")", "\n": " "}
+_IN_PYTHON = {":": "**~", "%in%": "@", "^": "**", "\n": " "}
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _tree(text: str, headers: list[str]) -> ast.expr:
         placeholders[placeholder] = spellings.get(typed) or spellings.get(typed.lower(), typed)
         return placeholder
 
-    tokens = rf"{header}|'[^']*'|\"[^\"]*\"|%in%|[:^{{}}\n]"
+    tokens = rf"{header}|'[^']*'|\"[^\"]*\"|%in%|[:^\n]"
     try:
         tree = ast.parse(re.sub(tokens, translated, text, flags=re.IGNORECASE), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -144,11 +144,14 @@ def _expand(node: ast.expr) -> list[Term]:
         case ast.BinOp(left, ast.Mult(), right):
             first, second = _expand(left), _expand(right)
             return _distinct(first + second + _interactions(first, second))
-        case ast.BinOp(left, ast.Div(), right):
+        case ast.BinOp(left, ast.Div(), right) | ast.BinOp(right, ast.MatMult(), left):
             outer = _expand(left)
             return _distinct(outer + _interactions([sum(outer, ())], _expand(right)))
         case ast.BinOp(left, ast.Pow(), ast.UnaryOp(ast.Invert(), right)):
             return _interactions(_expand(left), _expand(right))
+        case ast.BinOp(left, ast.Pow(), ast.BinOp(ast.Constant() as order, ast.Pow(), right)):
+            power = ast.BinOp(left, ast.Pow(), order)  # in (a + b)^2:c the power comes first
+            return _expand(ast.BinOp(power, ast.Pow(), right))
         case ast.BinOp(left, ast.Pow(), ast.Constant(int(order))) if order > 0:
             terms = base = _expand(left)
             for _ in range(min(order - 1, len(base))):
@@ -156,6 +159,8 @@ def _expand(node: ast.expr) -> list[Term]:
             return terms
         case ast.Name() | ast.Call():
             return [(Expression(ast.unparse(node), node),)]
+        case ast.Set([inner]):  # braces mean the same as I(...)
+            return [(Expression(ast.unparse(inner), inner),)]
     raise InputError(
         f"{quoted(ast.unparse(node))} is not a term. Join columns with +, * or :, and put "
         "arithmetic inside I(...), as in I(age - 50) or I(age**0.5)."

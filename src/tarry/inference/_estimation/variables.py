@@ -31,7 +31,7 @@ class Variable:
         #: The text of each expression inside this one.
         self.inner = set(map(ast.unparse, ast.walk(tree))) - {name}
         #: Its value from those of other variables, by name; an array if they do not settle it.
-        self.given = partial(evaluator.value, tree)
+        self.given = partial(evaluator.value, tree, as_written=is_factor)
         values = self._on_each_row()
         self.categories: list[str] = []  # of a factor, with the baseline first
         if is_factor or isinstance(values, pd.Categorical):

@@ -219,7 +219,7 @@ def _check_times(table: pd.DataFrame) -> None:
 def _columns(table: pd.DataFrame, given: str | Sequence[str] | None) -> list[str]:
     names = [given] if isinstance(given, str) else list(given or [])
     for name in names:
-        if name not in table:
+        if name not in _with_condition(table):
             raise InputError(f"There is no column {quoted(name)}, only {listed(table, 30)}.")
         if name in MEASURES:
             raise InputError(f"Patches cannot be sorted by {name}, which is being measured.")
