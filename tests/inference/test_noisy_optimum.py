@@ -185,3 +185,16 @@ def test_a_users_own_column_called_harvest_limit_changes_nothing(cell):
     table = read_decisions(frame.assign(harvest_limit=cell))
     assert ("harvest_limit is not used" in table.attrs["patches"]) == (cell == 2)
     assert overharvesting(table).equals(overharvesting(read_decisions(frame), "condition"))
+
+
+@pytest.mark.parametrize(("factors", "share"), [((0.8, 0.93), 1.0), ((0.88, 0.88), 0.0)], ids=str)
+def test_kinds_get_their_own_depletion_from_a_small_study_with_chance_rewards(factors, share):
+    means = 0.8 * np.c_[list(factors)] ** DEPTH
+    told_apart = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        kinds = rng.permutation(np.arange(480) % 2)
+        rewards = 1.0 * (rng.random((480, len(DEPTH))) < means[kinds])
+        table = table_of(rewards, kinds, rng.integers(5, 12, 480))
+        told_apart.append("depending on the kind" in table.attrs["patches"])
+    assert np.mean(told_apart) == pytest.approx(share, abs=0.15)

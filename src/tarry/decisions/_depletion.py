@@ -1,6 +1,6 @@
 """The straight line that leads from one reward to the next, and how to estimate it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -46,18 +46,21 @@ def fit_line(
     groupings: Mapping[str, Codes],
     *,
     given: Line | None = None,
-    factor_or_step: bool = False,
+    predict: Callable[[Line], Floats] | None = None,
 ) -> Line:
     """The line from ``x`` to ``y`` with the lowest BIC, or the simplest that is exact.
 
     ``groupings`` are ways to let patches share a line, each of which subdivides the one before. A
-    ``given`` line costs no parameters, so it stands unless the data contradict it.
+    ``given`` line costs no parameters, so it stands unless the data contradict it. With
+    ``predict``, only factors and steps are tried, and each is judged by what that says of ``y``.
     """
     best, best_score, exact = given, np.inf, (_EXACT * np.abs(y).max(initial=0)) ** 2
+    factor_or_step = predict is not None
     for line, parameters in _candidates(x, y, patch, groupings, given, factor_or_step):
         if best is not None and parameters >= len(y):
             continue
-        variance = np.sum((y - line(x, patch)) ** 2) / max(len(y) - parameters, 1)
+        errors = y - (predict(line) if predict else line(x, patch))
+        variance = np.sum(errors**2) / max(len(y) - parameters, 1)
         if variance <= exact:
             return line
         score = np.log(variance) + min(parameters * np.log(len(y)) / len(y), _DECISIVE)

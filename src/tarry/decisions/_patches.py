@@ -245,17 +245,28 @@ def _mean_curves(
     # By chance, next_reward is made from these means, and so must not use a patch's later rewards.
     richness = np.ones(len(reward)) if noise == "chance" else _hidden_richness(harvests, cell)
     means = richness * mean_by(cell, reward) / mean_by(cell, richness)
+    start = np.where(means > 0, means, 1)[harvests.first][patch]
+    paid = mean_by(kind, np.roll(reward, -1) * ~harvests.last)
+
+    def curve_of(line: Line) -> Floats:
+        """The line followed from the first reward on, and scaled to what each kind paid."""
+        slope, steps = line.slope[patch].clip(0, 1), depth + 1
+        curve = np.maximum(start * slope**steps + line.intercept[patch] * steps, line.floor)
+        predicted = mean_by(kind, curve * ~harvests.last)
+        return curve * np.divide(paid, predicted, out=np.ones(len(paid)), where=predicted > 0)
+
+    def predict(line: Line) -> Floats:
+        """Whole curves tell lines apart in noise that hides one step's difference."""
+        if (richness == 1).all():
+            return curve_of(line)[pairs - 1]
+        # Hidden richness is estimated as a multiple, which would favour a factor's curve.
+        return line(means[pairs - 1], patch[pairs])
+
     by_kind = {name: groupings[name] for name in ("study", "kind of patch")}
     line = fit_line(
-        means[pairs - 1], reward[pairs], patch[pairs], by_kind, given=stated, factor_or_step=True
+        means[pairs - 1], reward[pairs], patch[pairs], by_kind, given=stated, predict=predict
     )
-    start = np.where(means > 0, means, 1)[harvests.first][patch]
-    slope, steps = line.slope[patch].clip(0, 1), depth + 1
-    curve = np.maximum(start * slope**steps + line.intercept[patch] * steps, line.floor)
-    # Scale each kind's curve to what that kind paid.
-    paid = mean_by(kind, np.roll(reward, -1) * ~harvests.last)
-    predicted = mean_by(kind, curve * ~harvests.last)
-    return line, curve * np.divide(paid, predicted, out=np.ones(len(paid)), where=predicted > 0)
+    return line, curve_of(line)
 
 
 def _hidden_richness(harvests: Harvests, cell: Codes) -> Floats:
