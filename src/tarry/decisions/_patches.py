@@ -193,8 +193,11 @@ def _settings_that_matter(
     of residuals averages zero whenever the subject leaves. The exception is richness with no label,
     where choosier subjects stay in richer patches; describing them apart then does no harm.
     """
-    settings = _SETTINGS[:3] if has_initial_reward else _SETTINGS[:2]
-    for name in [*_SETTINGS[len(settings) :], "group", "subject"]:
+    settings = ["condition", "patch_type"]
+    if has_initial_reward:
+        settings.append("initial_reward")
+    candidates = [name for name in (*_SETTINGS, "group", "subject") if name not in settings]
+    for name in candidates:
         cell = _cells(harvests, group_codes(openings, settings))
         residuals = np.where(harvests.first, 0, harvests.reward - mean_by(cell, harvests.reward))
         by_patch, level = np.bincount(harvests.patch, residuals), group_codes(openings, [name])

@@ -129,7 +129,8 @@ def read_foraging(given: Any, options: Options) -> pd.DataFrame:
     table = pd.DataFrame(columns | raw.others | {name: raw.columns[name] for name in TRACE})
     counts = _integrity.count(sessions, choices, starts)
     patches = describe_patches(table)
-    if (longest := patches.harvests.length.max()) > (options.harvest_limit or longest):
+    longest = patches.harvests.length.max()
+    if options.harvest_limit and longest > options.harvest_limit:
         raise raw.refusal(
             f"a patch has {longest:,} harvests, but no patch may be longer than "
             f"{option('harvest_limit')}."

@@ -111,10 +111,8 @@ def _check_groups(sample: Sample, group: np.ndarray, names: pd.Index) -> None:
 
 def _subjects(fitted: Hierarchy, groups: pd.Index) -> pd.DataFrame:
     result = pd.DataFrame({"subject": fitted.sample.subjects, "group": groups})
-    modes, half_widths = (
-        fitted.posterior.mode.T,
-        ndtri(0.975) * np.sqrt(fitted.posterior.variance).T,
-    )
+    modes = fitted.posterior.mode.T
+    half_widths = ndtri(0.975) * np.sqrt(fitted.posterior.variance).T
     for i, (name, scale) in enumerate(fitted.sample.scales.items()):
         for suffix, sign in {"": 0, "_low": -1, "_high": 1}.items():
             result[name + suffix] = scale.value(modes[i] + sign * half_widths[i])
